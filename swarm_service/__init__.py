@@ -1,0 +1,1 @@
+"""The coordinator, its store and its interfaces."""

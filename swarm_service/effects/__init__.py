@@ -1,0 +1,1 @@
+"""What workflows ask the coordinator itself to do. It never runs a repository's code."""

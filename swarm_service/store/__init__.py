@@ -1,0 +1,1 @@
+"""All that touches Redis, the mirrors and the coordinator's disk."""

@@ -1,0 +1,1 @@
+"""One verification: prepare, gate, falsify, judge."""

@@ -1,0 +1,1 @@
+"""Judges one patch. Knows no queue, Redis or HTTP."""

@@ -1,0 +1,1 @@
+"""Python projects: pytest and unittest suites."""

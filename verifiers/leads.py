@@ -1,0 +1,43 @@
+"""What running members tell each other."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+from pydantic import JsonValue
+
+from verifiers.record import Record, digest
+
+
+class Lead(Record):
+    """A hint about one function (`Function.key`). It is plain data, and proves nothing.
+
+    - `survivor`: a mutant that no test noticed, at `line`.
+    - `input`: arguments that reached new code.
+    - `counterexample`: arguments that broke something, now or in an earlier patch.
+    - `literal`: a suspicious constant of the diff, at `line`, with its source text as `data`.
+    """
+
+    kind: Literal["survivor", "input", "counterexample", "literal"]
+    source: str
+    function: str = ""
+    line: int | None = None
+    summary: str
+    data: JsonValue = None
+
+    @property
+    def id(self) -> str:
+        return digest(self.kind, self.function, self.line, self.data)[:10]
+
+
+class Exchange(Protocol):
+    """One member's end of a verification's shared leads."""
+
+    def publish(self, lead: Lead) -> None: ...
+
+    def heard(self) -> Sequence[Lead]:
+        """The leads of others since the last call, earlier ones included. Never blocks."""
+        ...
+
+    def follow(self, lead: Lead) -> None:
+        """Record that this member changed its aim because of `lead`."""
+        ...

@@ -1,0 +1,40 @@
+"""Building and checking out git trees, without touching an index or a ref."""
+
+import os
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from verifiers.git import Repository
+
+
+@contextmanager
+def scratch_index(repository: Repository, tree: str) -> Iterator[dict[str, str]]:
+    """Variables that point git at a temporary index holding `tree`."""
+    with tempfile.TemporaryDirectory(prefix="swarm-index-") as folder:
+        variables = {"GIT_INDEX_FILE": f"{folder}/index"}
+        repository.run("read-tree", tree, env=variables)
+        yield variables
+
+
+def overlay(repository: Repository, tree: str, source: str, paths: Collection[str]) -> str:
+    """`tree` with each of `paths` as it is in `source`, or gone if `source` lacks it."""
+    if not paths:
+        return tree
+    wanted = set(paths)
+    entries = [f"0 {'0' * len(tree)}\t{path}" for path in wanted]
+    listing = repository.text("ls-tree", "-r", "-z", source).split("\0")[:-1]
+    entries += [entry for entry in listing if entry.partition("\t")[2] in wanted]
+    with scratch_index(repository, tree) as index:
+        lines = os.fsencode("\0".join(entries) + "\0")
+        repository.run("update-index", "-z", "--replace", "--index-info", stdin=lines, env=index)
+        return repository.text("write-tree", env=index)
+
+
+def check_out(repository: Repository, tree: str, folder: Path) -> None:
+    """Write the files of `tree` into `folder`, which gets no `.git`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="swarm-index-") as scratch:
+        variables = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_WORK_TREE": str(folder)}
+        repository.run("read-tree", "-u", "--reset", tree, env=variables)
