@@ -1,0 +1,135 @@
+"""Finding credentials in text, and hiding them.
+
+Every pattern starts with a literal and repeats a bounded number of times, so a search takes time
+in proportion to the text.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+MASK = "[masked]"
+
+
+class Secret(NamedTuple):
+    """`text[start:end]` is the part to hide. An `issued` one has a provider's own format."""
+
+    kind: str
+    start: int
+    end: int
+    issued: bool
+
+
+# The public prefix of a token, and what follows it.
+_TOKENS = (
+    ("AWS access key", r"A[KS]IA", r"[A-Z0-9]{16}(?![A-Za-z0-9+/])"),
+    ("GitHub token", r"gh[pousr]_", r"[A-Za-z0-9]{30,255}"),
+    ("GitHub token", r"github_pat_", r"\w{40,255}"),
+    ("GitLab token", r"gl(?:pat|dt|rt|ptt)-", r"[\w-]{20,255}"),
+    ("Slack token", r"xox[abeprs]-", r"\d[A-Za-z0-9-]{18,255}"),
+    ("Slack webhook", r"hooks\.slack\.com/services/", r"T\w{6,15}/B\w{6,15}/\w{20,40}"),
+    ("Discord webhook", r"discord(?:app)?\.com/api/webhooks/", r"\d{15,22}/[\w-]{50,80}"),
+    ("Stripe key", r"sk_live_", r"[A-Za-z0-9]{16,255}"),
+    ("Stripe key", r"rk_live_", r"[A-Za-z0-9]{16,255}"),
+    ("Stripe webhook secret", r"whsec_", r"[A-Za-z0-9]{24,255}"),
+    ("model provider key", r"sk-(?:ant|proj|svcacct|admin|or)-", r"[\w-]{32,255}"),
+    ("model provider key", r"sk-", r"[A-Za-z0-9]{32,255}"),
+    ("Google API key", r"AIza", r"[\w-]{35}(?![\w-])"),
+    ("Google OAuth secret", r"GOCSPX-", r"[\w-]{24,40}"),
+    ("npm token", r"npm_", r"[A-Za-z0-9]{36}\b"),
+    ("PyPI token", r"pypi-", r"AgE[\w-]{40,1000}"),
+    ("Hugging Face token", r"hf_", r"[A-Za-z0-9]{34,40}\b"),
+    ("SendGrid key", r"SG\.", r"[\w-]{22}\.[\w-]{43}"),
+    ("DigitalOcean token", r"do[opr]_v1_", r"[a-f0-9]{64}"),
+    ("Docker Hub token", r"dckr_pat_", r"[\w-]{24,64}"),
+    ("Shopify token", r"shp(?:at|ca|pa|ss)_", r"[a-fA-F0-9]{32}"),
+    ("Vault token", r"hv[sb]\.", r"[\w-]{24,500}"),
+    ("age key", r"AGE-SECRET-KEY-1", r"[A-Z0-9]{58}"),
+    ("Azure storage key", r"AccountKey=", r"[A-Za-z0-9+/]{86}=="),
+)
+_ISSUED = [(kind, re.compile(f"{prefix}({rest})", re.ASCII)) for kind, prefix, rest in _TOKENS]
+_UNISSUED = (
+    ("password in a URL", re.compile(r"://[\w.%+-]{0,64}:([\w.%+!~*=^&-]{6,200})@\w")),
+    ("bearer token", re.compile(r"Bearer ([\w.~+/-]{20,2000})")),
+    ("JSON web token", re.compile(r"eyJ[\w-]{10,300}\.(eyJ[\w-]{10,4000}\.[\w-]{20,1000})")),
+)
+_ASSIGNED = re.compile(
+    r"(?:secret|token|pass(?:w(?:or)?d|phrase)|credentials?"
+    r"|(?:api|access|private|signing|auth|secret|encryption|license)[_-]?key)"
+    r"""(?:\\?["'])?\]?(?:: ?(?:str|bytes|string))?[ \t]{0,8}(?::=|=>|[:=])[ \t]{0,8}"""
+    r"""(?:b?\\?["']([\w+/=.!@#$%^&*~-]{12,200})\\?["']|([\w+/=-]{16,200})(?=\s|$))""",
+    re.ASCII,
+)
+_ASCII_LOWER = bytes.maketrans(bytes(range(65, 91)), bytes(range(97, 123)))
+_KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
+# Neither a diff's leading `+` nor the `n` of an escaped line end belongs to the key.
+_KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9/][A-Za-z0-9+/=]{15,}")
+_LONGEST_KEY = 16_000
+_PLACEHOLDER = re.compile(
+    r"example|sample|dummy|fake|placeholder|changeme|redacted|your|secret|passw|token|test"
+    r"|xxxx|123456|abcdef|(.)\1{5}",
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}|(?<![A-Za-z0-9])[A-Z]{3,}(?![A-Za-z0-9])")
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether a value was plainly made up, for documentation or a test."""
+    return bool(_PLACEHOLDER.search(value)) or len(set(value)) < 6
+
+
+def _looks_random(value: str) -> bool:
+    in_words = sum(len(word) for word in _WORD.findall(value))
+    mixed = any(c.isdigit() for c in value) and any(c.isalpha() for c in value)
+    return mixed and in_words < 0.7 * len(value) and not is_placeholder(value)
+
+
+def _private_keys(text: str) -> Iterator[Secret]:
+    for header in _KEY_HEADER.finditer(text):
+        limit = header.end() + _LONGEST_KEY
+        footer = text.find("-----", header.end(), limit)
+        lines = list(_KEY_LINE.finditer(text, header.end(), limit if footer < 0 else footer))
+        first = next((line for line in lines if len(line[0]) >= 40), None)
+        if first and first.start() - header.end() < 200:
+            yield from (Secret("private key", *line.span(), issued=True) for line in lines)
+
+
+def _candidates(text: str) -> Iterator[Secret]:
+    yield from _private_keys(text)
+    for kind, pattern in _ISSUED:
+        for match in pattern.finditer(text):
+            before = text[max(match.start() - 2, 0) : match.start()]
+            if not before[-1:].isalnum() or before[0] == "\\":
+                yield Secret(kind, *match.span(1), issued=True)
+    for kind, pattern in _UNISSUED:
+        for match in pattern.finditer(text):
+            if not is_placeholder(match[1]):
+                yield Secret(kind, *match.span(1), issued=False)
+    # Searching lowered text is several times faster than ignoring case, and ASCII keeps offsets.
+    lowered = text.encode("ascii", "replace").translate(_ASCII_LOWER).decode()
+    for match in _ASSIGNED.finditer(lowered):
+        start, end = match.span(match.lastindex or 0)
+        if _looks_random(text[start:end]):
+            yield Secret("credential", start, end, issued=False)
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """The credentials in `text`, in order and without overlaps. A key has one for each line."""
+    found: list[Secret] = []
+    for secret in sorted(_candidates(text), key=lambda secret: secret.start):
+        if not found or secret.start >= found[-1].end:
+            found.append(secret)
+            continue
+        last = found[-1]
+        named = secret if secret.issued and not last.issued else last
+        found[-1] = named._replace(start=last.start, end=max(last.end, secret.end))
+    return found
+
+
+def mask(text: str) -> str:
+    """`text` with its credentials hidden. Lines, quotes and escapes stay, so JSON stays JSON."""
+    parts, position = [], 0
+    for secret in find_secrets(text):
+        parts += [text[position : secret.start], MASK]
+        position = secret.end
+    return "".join([*parts, text[position:]])
