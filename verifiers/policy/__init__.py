@@ -2,7 +2,14 @@
 
 from verifiers.paths import matches
 from verifiers.policy.environment import Command, EnvironmentPolicy
-from verifiers.policy.judging import FalsifierPolicy, IntentPolicy, Mode, MutationPolicy
+from verifiers.policy.judging import (
+    BudgetPolicy,
+    CompositePolicy,
+    FalsifierPolicy,
+    IntentPolicy,
+    Mode,
+    MutationPolicy,
+)
 from verifiers.policy.section import Section
 from verifiers.policy.tests import TestsPolicy
 
@@ -19,6 +26,10 @@ class Policy(Section):
     intent: IntentPolicy = IntentPolicy()
     mutation: MutationPolicy = MutationPolicy()
     falsifiers: dict[str, FalsifierPolicy] = {}
+    composite: CompositePolicy = CompositePolicy()
+    budget: BudgetPolicy = BudgetPolicy()
+    protected: tuple[str, ...] = ()
+    sensitive: tuple[str, ...] = ()
 
     def mode(self, falsifier: str, path: str | None = None) -> Mode:
         """What a falsifier's findings in `path` do. The last pattern that matches wins."""
