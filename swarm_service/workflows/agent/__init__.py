@@ -1,0 +1,1 @@
+"""One run of a coding agent in a private clone."""

@@ -1,0 +1,99 @@
+"""What starts an agent, and what its parent and its watcher get back."""
+
+from typing import Annotated, Literal
+
+from pydantic import PositiveFloat, StringConstraints
+
+from swarm_service.workflows.protocol import Json
+from verifiers.case import SandboxName
+from verifiers.record import Record
+
+Role = Literal["builder", "reviewer", "scout", "coordinator"]
+Commit = Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
+ModuleName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z_]*$")]
+
+
+class AgentRequest(Record):
+    """`base` and `start` are commits in the mirror `repository`.
+
+    `agent` is a preset, or `preset:model`. The clone holds `start`, an earlier run's `commit`, or
+    else the base. Changes to the `locked` paths are undone, and so are all of a scout's.
+    `equipment` maps modules of `swarm_service.agents.equipment` to their data.
+    """
+
+    repository: str
+    base: Commit
+    start: Commit | None = None
+    agent: str
+    prompt: str
+    title: str = ""
+    role: Role = "builder"
+    branch: str = "swarm/work"
+    seconds: PositiveFloat = 1800
+    snapshot_seconds: PositiveFloat = 30
+    locked: tuple[str, ...] = ()
+    equipment: dict[ModuleName, Json] = {}
+    sandbox: SandboxName | None = None
+    # The job that gets a `Progress` as the signal `agent_progress`.
+    watcher: str | None = None
+
+
+class Usage(Record):
+    """`input_tokens` leaves out the cached ones. `cost` is in dollars, if it is known."""
+
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost=sum(costs) if costs else None,
+        )
+
+
+class Work(Record):
+    """All that is in the clone, committed or not, as one commit on the base.
+
+    With nothing changed, `commit` is the base. `files` are the first 200 that differ from it.
+    """
+
+    commit: str
+    tree: str
+    files: tuple[str, ...] = ()
+
+
+class Progress(Record):
+    """`output_at` and `changed_at` are when the agent last printed, and last changed a file."""
+
+    job: str
+    status: Literal["running", "paused"]
+    work: Work | None = None
+    output_at: float = 0
+    changed_at: float = 0
+    # The agent has itself committed all that it changed.
+    committed: bool = False
+    resumes_at: float | None = None
+
+
+class AgentResult(Record):
+    """`message` is the agent's last word, or its error. `undone` are locked paths that it changed.
+
+    `transcript` is the SHA-256 of all that it printed.
+    """
+
+    status: Literal["finished", "failed", "timed_out", "usage_limit"]
+    agent: str
+    model: str | None = None
+    exit_code: int | None = None
+    message: str = ""
+    work: Work
+    undone: tuple[str, ...] = ()
+    usage: Usage = Usage()
+    seconds: float = 0
+    transcript: str = ""
+    resumes_at: float | None = None

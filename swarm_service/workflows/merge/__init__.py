@@ -1,0 +1,1 @@
+"""One patch on its way through a branch's merge queue."""
