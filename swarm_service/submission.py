@@ -8,6 +8,7 @@ class Submission(Record):
     """`base` and `head` are trees or commits that the caller uploaded, or revisions of `url`.
 
     The patch is `head`, or the diff `patch`. Diffs are base64, since they need not be text.
+    `policy` is the text of a gates.yaml. `submodules` maps their commits to uploaded trees.
     """
 
     repository: str | None = None
@@ -22,6 +23,7 @@ class Submission(Record):
     reference: str | None = None
     rivals: tuple[str, ...] = ()
     policy: str | None = None
+    submodules: dict[str, str] = {}
     fixes_by_path: dict[str, int] = {}
     notices: tuple[str, ...] = ()
     options: Options = Options()

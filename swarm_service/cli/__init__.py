@@ -1,0 +1,1 @@
+"""The `swarm` command. It translates, and holds no logic."""
