@@ -76,8 +76,9 @@ Event = Started | TaskDone | TaskFailed | ChildEnded | TimerFired | Signalled
 class RunTask(Record):
     """Run a task of `tasks/` on a worker that advertises all it `needs`.
 
-    Needs read `language:python`, `sandbox:bubblewrap` or `agent:claude`. `label` is what Flower
-    shows. Tasks with one `share` key that wait or run at the same time run once, for all.
+    Needs read `language:python`, `sandbox:bubblewrap` or `agent:claude`. Flower shows `label` as
+    the arguments, and `name`, or `name.<falsifier>` if the label has a `falsifier`.
+    Tasks with one `share` key that wait or run at the same time run once, for all.
     """
 
     key: str
@@ -170,13 +171,20 @@ State = TypeVar("State", bound=BaseModel)
 
 @dataclass(frozen=True, kw_only=True)
 class Workflow(Generic[Request, State]):
-    """`initial` takes the job's id and its request. `step` may change the state it is given."""
+    """`initial` takes the job's id and its request. `step` may change the state it is given.
+
+    A `queued` job starts only when a slot is free for it. `scope` is what a token needs to submit
+    or signal this kind through the generic routes, which trust the request as it comes.
+    A step that raises BadInput on a signal refuses it, and leaves the state as it was.
+    """
 
     kind: str
     request: type[Request]
     state: type[State]
     initial: Callable[[str, Request], State]
     step: Callable[[State, Event], tuple[State, Sequence[Action]]]
+    queued: bool = False
+    scope: Literal["submit", "admin"] = "admin"
 
 
 def child_id(parent: str, key: str) -> str:
