@@ -2,9 +2,16 @@
 
 from verifiers.record import Record
 
+MODULE_LEVEL = "<module>"
+# A probe reports each statement it reaches as one number: its file's index, then its line.
+LINES_PER_FILE = 10_000_000
+
 
 class Function(Record):
-    """A changed function or method. `name` is dotted, and `<module>` for code outside any."""
+    """A changed function or method. `name` is dotted, and `MODULE_LEVEL` for code outside any.
+
+    `changed_lines` are the first lines of the statements that the patch adds or alters.
+    """
 
     language: str
     path: str
@@ -21,12 +28,33 @@ class Function(Record):
 
 
 class Change(Record):
-    """`environments` maps each language whose suite must run to its base's fingerprint."""
+    """`environments` maps each language whose suite must run to its base's fingerprint.
+
+    `trusted` is the tree of the patch's code under the base's tests and test configuration.
+    `challenged` is the tree of the base's code under the patch's.
+    """
 
     environments: dict[str, str]
     functions: tuple[Function, ...] = ()
     test_files: tuple[str, ...] = ()
     test_configuration: tuple[str, ...] = ()
     documents_only: bool = False
+    trusted: str = ""
+    challenged: str = ""
     sandbox: str
     notices: tuple[str, ...] = ()
+
+    @property
+    def watched(self) -> dict[str, list[str]]:
+        """The names of the changed functions, by file, in the order that `place` counts them."""
+        names: dict[str, list[str]] = {}
+        for function in self.functions:
+            names.setdefault(function.path, []).append(function.name)
+        return names
+
+    def place(self, path: str, line: int) -> int:
+        return list(self.watched).index(path) * LINES_PER_FILE + line
+
+    def places(self, function: Function) -> range:
+        start = self.place(function.path, 0)
+        return range(start + function.first_line, start + function.last_line + 1)

@@ -1,22 +1,29 @@
 """What one run of a suite showed."""
 
+from collections.abc import Iterable
 from typing import Literal
-
-from pydantic import JsonValue
 
 from verifiers.record import Record
 
 TestStatus = Literal["passed", "failed", "skipped"]
+# The place that a test reaches when it starts a process, in which no probe watches.
+OTHER_PROCESS = 0
 
 
 class TestResult(Record):
-    """A hang, a crash, an exit and an error in set-up all count as `failed`."""
+    """A hang, a crash, an exit and an error in set-up all count as `failed`.
+
+    `reached` are places (`Change.place`) in changed functions. `ended` says that the test never
+    reported back: it ran out of `time` or `cpu`, or its `process` died.
+    """
 
     status: TestStatus
     seconds: float = 0
     message: str = ""
     path: str | None = None
     line: int | None = None
+    reached: tuple[int, ...] = ()
+    ended: Literal["time", "cpu", "process"] | None = None
 
 
 class Glance(Record):
@@ -28,12 +35,40 @@ class Glance(Record):
     deferred_tests: int = 0
 
 
-class Survey(Record):
-    """The tests of one tree in one language, and the results of those that were run."""
+class Collection(Record):
+    """Test ids read `path::name`, from the top of the tree.
 
+    `broken` has each file that could not be loaded, with the reason, and the key "" if the runner
+    itself failed. `skipped` has the files that skipped themselves whole.
+    """
+
+    tests: tuple[str, ...] = ()
+    broken: dict[str, str] = {}
+    skipped: dict[str, str] = {}
+    reached: tuple[int, ...] = ()
+
+
+class Survey(Record):
+    """The tests of one tree in one language, and the results of those that were run.
+
+    `deferred` tests are left to the merge by policy. Others lack a result if the run ended early.
+    """
+
+    format: Literal[1] = 1
     language: str
     tree: str
-    collected: tuple[str, ...] = ()
-    broken_files: dict[str, str] = {}
+    collection: Collection = Collection()
     results: dict[str, TestResult] = {}
-    trace: dict[str, JsonValue] = {}
+    deferred: tuple[str, ...] = ()
+
+    def passed(self, test: str) -> bool:
+        return test in self.results and self.results[test].status == "passed"
+
+
+def merge_shards(shards: Iterable[Survey]) -> Survey:
+    first, *rest = shards
+    results, deferred = dict(first.results), list(first.deferred)
+    for shard in rest:
+        results |= shard.results
+        deferred += shard.deferred
+    return first.model_copy(update={"results": results, "deferred": tuple(deferred)})
