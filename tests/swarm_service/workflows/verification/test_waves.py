@@ -1,0 +1,131 @@
+from collections import Counter
+from random import Random
+
+from swarm_service.workflows.verification import bandit
+from swarm_service.workflows.verification.lessons import lessons
+from swarm_service.workflows.verification.messages import AgentRecord, Memory
+from swarm_service.workflows.verification.waves import allowance
+from tests.support.verification import (
+    CLEAN,
+    HOPEFUL,
+    Play,
+    a_case,
+    a_change,
+    a_file,
+    a_finding,
+    a_function,
+    found,
+)
+from verifiers.survey import Glance
+
+
+def risky(memory=None, **options):
+    case = a_case(a_file("auth/login.py", 200), a_file("tests/test_login.py"), **options)
+    change = a_change(*(a_function(name, "auth/login.py", 20) for name in ("check", "enter")))
+    glance = Glance(tests=3, seconds=1, unreached_lines={"auth/login.py::enter": 9})
+    return Play(case, change, memory, glance)
+
+
+def extra_seconds(play):
+    return sum(member.seconds for member in play.members(guaranteed=False))
+
+
+def test_a_small_tested_fix_gets_only_the_guaranteed_share():
+    play = Play(a_case())
+    assert play.run(otherwise=HOPEFUL).risk.score < 0.1
+    assert not play.members(guaranteed=False)
+
+
+def test_a_risky_patch_fans_out_within_its_allowance_and_says_why():
+    play = risky()
+    report = play.run(otherwise=HOPEFUL)
+    reasons = " / ".join(report.risk.reasons)
+    for expected in ("201 lines", "sensitive", "existing tests", "no test reaches 9"):
+        assert expected in reasons
+    extras = play.members(guaranteed=False)
+    assert len(extras) > 8
+    assert extras[0].targets == ("auth/login.py::enter",)
+    assert len({member.seed for member in extras}) == len(extras)
+    assert 30 < extra_seconds(play) <= allowance(play.state.case, report.risk.score) + 0.1
+
+
+def test_the_budget_and_policy_bound_the_search():
+    capped = risky(budget=5)
+    capped.run(otherwise=HOPEFUL)
+    assert 4 <= extra_seconds(capped) <= 5.01
+    raised = Play(a_case(policy={"budget": {"minSeconds": 12}}))
+    raised.run(otherwise=HOPEFUL)
+    assert 11 <= extra_seconds(raised) <= 12.1
+
+
+def test_an_exhausted_member_gets_no_more_time():
+    play = risky()
+    play.run({"property": HOPEFUL})
+    extras = play.members(guaranteed=False)
+    assert {member.falsifier for member in extras} == {"property"}
+    waves_by_target = {
+        (run.member.targets, key.split("-")[1])
+        for key, run in play.state.members.items()
+        if not run.member.guaranteed
+    }
+    assert len(waves_by_target) == len({member.targets for member in extras})
+
+
+def test_a_finding_raises_the_risk_and_calls_a_wave():
+    def play_with(outcome):
+        play = Play(a_case(a_file("calc.py", 60)))
+        return play, play.run({"audit": outcome}, otherwise=HOPEFUL)
+
+    (quiet, before), (alarmed, after) = play_with(CLEAN), play_with(found(a_finding("audit")))
+    assert after.risk.score > before.risk.score
+    assert extra_seconds(alarmed) > extra_seconds(quiet) == 0
+
+
+def test_an_agent_with_a_bad_record_is_riskier():
+    memory = Memory(agent=AgentRecord(verified=20, stopped=15))
+    report = Play(a_case(agent="codex"), memory=memory).run()
+    assert report.risk.reasons[0] == "15 of codex's last 20 patches were stopped"
+
+
+def test_an_extra_member_that_fails_is_no_error():
+    play = risky()
+    while not play.state.waves:
+        play.end(next(iter(play.open)), HOPEFUL)
+    play.fail(next(iter(play.open)), kind="fault")
+    assert play.run().verdict == "accept"
+
+
+def test_learning_moves_the_extra_members_and_never_the_guaranteed_ones():
+    plays = []
+    for favourite in ("property", "overfit"):
+        learned = {"python/fix/large/alone": {favourite: bandit.Belief(findings=500, seconds=100)}}
+        play = risky(Memory(learned=learned))
+        play.run(otherwise=HOPEFUL)
+        types = Counter(member.falsifier for member in play.members(guaranteed=False))
+        assert types.most_common(1)[0][0] == favourite
+        plays.append(play)
+    assert plays[0].members(guaranteed=True) == plays[1].members(guaranteed=True)
+
+
+def test_the_bandit_never_drops_a_type():
+    beliefs = {
+        "good": bandit.Belief(findings=1000, seconds=1000),
+        "poor": bandit.Belief(findings=0.1, seconds=1e6),
+    }
+    random = Random(0)
+    picks = Counter(bandit.pick(beliefs, list(beliefs), random) for _ in range(1000))
+    assert 20 < picks["poor"] < 100
+
+
+def test_only_the_first_finder_of_a_confirmed_cause_is_rewarded():
+    play = Play(a_case())
+    play.run(
+        {
+            "overfit": found(a_finding("overfit", "note")),
+            "differential": found(a_finding("differential", cause="crash")),
+            "property": found(a_finding("property", cause="crash")),
+        }
+    )
+    taught = lessons(play.state, play.report.verdict)
+    assert list(taught.finders.values()) == ["differential"]
+    assert taught.seconds == {"overfit": 0.5, "differential": 0.5, "property": 0.5}
