@@ -30,6 +30,13 @@ class MutationPolicy(Section):
     fail_below: Fraction = 0.6
     warn_below: Fraction = 0.8
     command: str | None = None
+    report: str | None = None
+
+    @model_validator(mode="after")
+    def _check_pair(self) -> Self:
+        if (self.command is None) != (self.report is None):
+            raise ValueError("command and report (the file that it writes) go together")
+        return self
 
 
 class FalsifierPolicy(Section):
