@@ -18,6 +18,10 @@ _SEVERITIES = ("high", "medium", "low")
 
 
 class Dismissal(Record):
+    """A person's word that a finding is wrong. It holds for the patch that `report` is about."""
+
+    report: str = ""
+    finding: str = ""
     by: str
     reason: str
     at: float

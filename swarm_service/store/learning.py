@@ -19,6 +19,7 @@ HALF_LIFE_SECONDS = 90 * 86400
 
 _PREFIX = "swarm:learning:1"
 _BANDIT, _AGENTS = f"{_PREFIX}:bandit", f"{_PREFIX}:agents"
+_DISMISSED = f"{_PREFIX}:dismissed"
 _FIRST_DAY = 1_767_225_600
 _COUNTED_SECONDS = 7 * 86400
 _REWARD_SECONDS = 4 * HALF_LIFE_SECONDS
@@ -90,20 +91,28 @@ class Learning:
 
         self._redis.transaction(count, counted, rewards, dismissals)
 
-    def dismiss(self, patch: str, finding: str, dismissal: Dismissal) -> Dismissal:
+    def dismissals_made(self, repository: str) -> int:
+        """When this grows, a finished verification of the repository may no longer stand."""
+        return int(self._hash(_DISMISSED).get(repository, 0))
+
+    def dismiss(self, repository: str, patch: str, dismissal: Dismissal) -> Dismissal:
         """Record it and take the finding's reward back. The first dismissal stands."""
         rewards, dismissals = _rewards_key(patch), _dismissals_key(patch)
+        finding = dismissal.finding
 
         def record(pipeline: Pipeline) -> None:
+            if pipeline.hexists(dismissals, finding):
+                return
             reward = self._hash(rewards).get(finding)
             pipeline.multi()
-            pipeline.hsetnx(dismissals, finding, dismissal.model_dump_json())
+            pipeline.hset(dismissals, finding, dismissal.model_dump_json())
+            pipeline.hincrby(_DISMISSED, repository)
             if reward:
                 field, weight = json.loads(reward)
                 pipeline.hincrbyfloat(_BANDIT, field, -weight)
                 pipeline.hdel(rewards, finding)
 
-        self._redis.transaction(record, rewards)
+        self._redis.transaction(record, rewards, dismissals)
         return self.dismissals(patch)[finding]
 
     def _faded(self, key: str, now: float) -> dict[tuple[str, ...], float]:
