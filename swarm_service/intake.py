@@ -15,6 +15,7 @@ from verifiers.errors import BadInput
 from verifiers.falsifiers import catalog
 from verifiers.git import Repository
 from verifiers.policy import POLICY_PATH, Policy
+from verifiers.policy.loading import load_policy
 from verifiers.trees import overlay, scratch_index
 
 _GITLINK = "160000"
@@ -122,8 +123,6 @@ def build_rivals(base: Base, diffs: Sequence[str]) -> tuple[tuple[str, ...], tup
 
 def read_policy(mirror: Repository, base: str, given: str | None = None) -> Policy:
     """The caller's policy if one is `given`, else the base's, else the default."""
-    from verifiers.policy.loading import load_policy
-
     if given is not None:
         content, source = given.encode(errors="replace"), "--policy"
     elif (stored := mirror.read(base, POLICY_PATH)) is not None:

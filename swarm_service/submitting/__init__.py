@@ -1,0 +1,1 @@
+"""The caller's side of a verification. It starts often, so it loads no large library."""
