@@ -43,7 +43,10 @@ _VERIFY_OPTIONS = (
         "--tests", type=_FILE, metavar="FILE", help="A diff of trusted tests, laid over both sides."
     ),
     click.option(
-        "--scope", multiple=True, metavar="GLOB", help="Files that the patch may change. Repeatable."
+        "--scope",
+        multiple=True,
+        metavar="GLOB",
+        help="Files that the patch may change. Repeatable.",
     ),
     click.option(
         "--kind",
@@ -75,7 +78,9 @@ _VERIFY_OPTIONS = (
         help="Default: the first of these that works, but never none.",
     ),
     click.option("--all-findings", is_flag=True, help="Keep searching after a certain reject."),
-    click.option("--reviewer", metavar="AGENT", help="An agent that tries to write a failing test."),
+    click.option(
+        "--reviewer", metavar="AGENT", help="An agent that tries to write a failing test."
+    ),
 )
 
 

@@ -61,7 +61,7 @@ def _report_lines(report: Json, full: bool) -> Iterator[str]:
     for finding in shown:
         yield ""
         yield from _finding_lines(finding, full)
-        yield click.style(f"    swarm replay {finding['id']}", dim=True)
+        yield click.style(f"    swarm replay {finding['id']} --report {report['id']}", dim=True)
     if left := len(findings) - len(shown):
         yield f"\n{counted(left, 'more note')}: swarm show {report['id']}"
     if report["notices"]:

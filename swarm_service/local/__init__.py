@@ -54,5 +54,7 @@ class LocalClient(Client):
 
     def _revive(self, *, reading: bool) -> None:
         if self._stack.was_stopped_after(self._created):
-            raise SwarmError("`swarm down` stopped the local stack. Its work resumes at next start.")
+            raise SwarmError(
+                "`swarm down` stopped the local stack. Its work resumes at next start."
+            )
         self._stack.ensure(reading=reading)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -17,6 +16,8 @@ from swarm_service.client import ApiError, Client, Health, Unreachable
 from swarm_service.local.files import StackFiles
 from swarm_service.local.identity import identify, stack_environment
 from verifiers.errors import SwarmError
+
+REDIS_PROGRAMS = ("redis-server", "valkey-server")
 
 _POLL_SECONDS = 0.02
 _SILENCE_SECONDS = 180
@@ -154,20 +155,17 @@ class Stack:
             raise SwarmError(f"The local stack could not start:\n{cause}")
 
     def _redis_program(self) -> str:
-        for name in ("redis-server", "valkey-server"):
-            if found := shutil.which(name, path=self._environment["PATH"]):
-                return found
         from verifiers.conda import program
 
-        return str(program("valkey-server", "valkey-server", self.files.home / "cache"))
+        return str(program(REDIS_PROGRAMS, "valkey-server", self.files.home / "cache"))
 
     def _raise_failure(self) -> None:
         if self.files.failure.exists():
-            cause = self.files.failure.read_text(errors="replace")
             from swarm_service.settings import load_settings
 
-            with suppress(OSError):
-                load_settings()
+            # A wrong setting is the caller's mistake, and has a message of its own.
+            load_settings()
+            cause = self.files.failure.read_text(errors="replace")
             raise SwarmError(f"The local stack could not start. {cause}")
 
 

@@ -134,7 +134,9 @@ def _named_base(checkout: Checkout, name: str, head: str) -> tuple[str, tuple[st
     base = checkout.commit(name)
     if fork := revisions.merge_base(checkout, base, head):
         return fork, ()
-    return base, (f"This clone has no history in common with {name}, so their files were compared.",)
+    return base, (
+        f"This clone has no history in common with {name}, so their files were compared.",
+    )
 
 
 def _nothing_to_verify(request: VerifyRequest, sides: _Sides) -> str:
@@ -146,7 +148,9 @@ def _nothing_to_verify(request: VerifyRequest, sides: _Sides) -> str:
 
 def _head_as_commit(checkout: Checkout, sides: _Sides) -> str | None:
     if checkout.is_shallow:
-        raise BadInput("This needs the whole history, and the clone is shallow. Run `git fetch --unshallow`.")
+        raise BadInput(
+            "This needs the whole history, and the clone is shallow. Run `git fetch --unshallow`."
+        )
     if sides.head is None or sides.head_commit:
         return sides.head_commit
     known = checkout.git.text("config", "--default=", "--get", "user.email")

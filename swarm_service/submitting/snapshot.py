@@ -20,7 +20,7 @@ class Snapshot:
 
 
 def take_snapshot(checkout: Checkout, *, untracked: bool, leave: Collection[Path] = ()) -> Snapshot:
-    """Untracked files are always listed, and with `untracked` included, but for those to `leave`."""
+    """Untracked files are listed, and with `untracked` included, except those to `leave`."""
     if checkout.is_bare:
         raise BadInput(f"{checkout.root} has no work tree. Name a revision, or give --patch.")
     index = {"GIT_INDEX_FILE": str(checkout.scratch / "index")}

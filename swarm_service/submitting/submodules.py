@@ -9,7 +9,9 @@ from swarm_service.submitting.checkout import Checkout
 from verifiers.errors import BadInput
 
 _LINK = re.compile(r"(?:^|\0)160000 commit (\w+)\t([^\0]+)")
-_NEW_LINK = re.compile(rb"^\+\+\+ b/(.+?)\s*\n@@.*\n(?:-.*\n)?\+Subproject commit (\w+)", re.MULTILINE)
+_NEW_LINK = re.compile(
+    rb"^\+\+\+ b/(.+?)\s*\n@@.*\n(?:-.*\n)?\+Subproject commit (\w+)", re.MULTILINE
+)
 
 
 @dataclass

@@ -16,7 +16,11 @@ from swarm_service.submitting.verification import fetch_report
 
 @click.command()
 @verify_options
-@click.option("--series", metavar="NAME", help="Cancel the last verification of this name, such as a pull request's.")
+@click.option(
+    "--series",
+    metavar="NAME",
+    help="Cancel the last verification of this name, such as a pull request's.",
+)
 @advisory_option
 @json_option
 def command(request: VerifyRequest, series: str | None, advisory: bool, as_json: bool) -> int:
