@@ -87,7 +87,7 @@ def _prefix_depth(repository: Repository, tree: str, diff: bytes, name: str) -> 
     pairs = [(_path(old), _path(new)) for old, new in _NAMES.findall(diff)]
     targets = [old if new == _NO_FILE else new for old, new in pairs]
     for target in targets:
-        if target.startswith("/") or ".." in target.split("/")[1:]:
+        if target.startswith("/") or ".." in target.split("/"):
             raise BadInput(f"{name} names a path that leaves the repository: {target}")
     if _GIT_HEADER.search(diff):
         return 0 if _GIT_HEADER_WITHOUT_PREFIX.search(diff) else 1

@@ -110,7 +110,7 @@ def creating(path):
         (b"hello\n", "Expected the output of `git diff`"),
         (creating(b"b/x").decode().encode("utf-16"), "UTF-16"),
         (creating(b"b/../outside"), "leaves the repository: b/../outside"),
-        (creating(b"../outside"), "inside the repository"),
+        (creating(b"../outside"), "leaves the repository: ../outside"),
         (creating(b"/outside"), "leaves the repository: /outside"),
         (creating(b"b/.git/config"), "outside .git"),
         (creating(b"b/src/a.txt"), "src/a.txt: already exists"),
