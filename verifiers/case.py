@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import PositiveFloat
 
 from verifiers.diff import ChangedFile
+from verifiers.leads import Lead
 from verifiers.policy import Policy
 from verifiers.record import Record
 
@@ -32,6 +33,10 @@ class Options(Record):
     agent: str | None = None
     reviewer: str | None = None
     for_merge: bool = False
+    # Without `learn` the bandit keeps to its shipped prior, and no counterexample is kept.
+    learn: bool = True
+    # Counterexamples to other patches for the same goal, from their findings' `evidence.lead`.
+    leads: tuple[Lead, ...] = ()
 
 
 class Case(Record):

@@ -29,9 +29,10 @@ _WITHOUT_USER_SETTINGS = {
 
 
 class GitError(SwarmError):
-    def __init__(self, arguments: tuple[str, ...], code: int, stderr: str) -> None:
+    def __init__(self, arguments: tuple[str, ...], code: int, stdout: bytes, stderr: str) -> None:
         super().__init__(f"git {arguments[0]} failed with exit code {code}: {stderr}")
         self.code = code
+        self.stdout = stdout
         self.stderr = stderr
 
 
@@ -59,7 +60,8 @@ class Repository:
             check=False,
         )
         if done.returncode:
-            raise GitError(arguments, done.returncode, done.stderr.decode(errors="replace").strip())
+            stderr = done.stderr.decode(errors="replace").strip()
+            raise GitError(arguments, done.returncode, done.stdout, stderr)
         return done.stdout
 
     def text(
