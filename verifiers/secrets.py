@@ -67,7 +67,7 @@ _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9/][A-Za-z0-9+/=]{15,}")
 _LONGEST_KEY = 16_000
 _PLACEHOLDER = re.compile(
     r"example|sample|dummy|fake|placeholder|changeme|redacted|your|secret|passw|token|test"
-    r"|xxxx|123456|abcdef|(.)\1{5}",
+    r"|x{4,}|0?123456\d*|abcdef[a-z]*|(.)\1{5,}",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|(?<![A-Za-z0-9])[A-Z]{3,}(?![A-Za-z0-9])")
@@ -75,12 +75,16 @@ _WORD = re.compile(r"[A-Z]?[a-z]{3,}|(?<![A-Za-z0-9])[A-Z]{3,}(?![A-Za-z0-9])")
 
 def is_placeholder(value: str) -> bool:
     """Whether a value was plainly made up, for documentation or a test."""
-    return bool(_PLACEHOLDER.search(value)) or len(set(value)) < 6
+    rest = _PLACEHOLDER.sub("", value)
+    # A label such as `test-` in front does not make a long random value harmless.
+    labelled = rest != value and (len(rest) < 24 or len(rest) < 0.7 * len(value))
+    return labelled or "EXAMPLE" in value or len(set(value)) < 6
 
 
 def _looks_random(value: str) -> bool:
     in_words = sum(len(word) for word in _WORD.findall(value))
-    mixed = any(c.isdigit() for c in value) and any(c.isalpha() for c in value)
+    # Names such as `Ed25519PrivateKey` hold one number at most.
+    mixed = len(re.findall(r"\d+", value)) > 1 and any(c.isalpha() for c in value)
     return mixed and in_words < 0.7 * len(value) and not is_placeholder(value)
 
 

@@ -1,0 +1,71 @@
+"""Tries to show that the diff holds a known shortcut, or breaks a rule of the repository."""
+
+from collections.abc import Iterator
+
+from verifiers.case import Case
+from verifiers.findings import Finding, Outcome
+from verifiers.paths import is_test_file, matches
+from verifiers.rules.joins import Joins
+from verifiers.rules.matches import Match, as_findings
+from verifiers.rules.packs import own_rules, users_rules
+from verifiers.rules.scan import scan
+from verifiers.rules.sources import Sides
+from verifiers.trial import Trial
+
+_MOST_LEADS = 20
+
+
+def run(trial: Trial) -> Outcome:
+    sides = Sides(trial.workspace)
+    rules = [*users_rules(trial.workspace), *own_rules("patterns")]
+    result = scan(sides, rules)
+    joins = Joins(sides)
+    steps = {"literals": joins.literals, "handlers": joins.handlers, "mocks": joins.mocks}
+    step_of = {rule.id: steps[rule.join] for rule in rules if rule.join}
+    found = list(_rewritten_snapshots(sides))
+    for match in result.matches:
+        found += step_of[match.rule](match) if match.rule in step_of else [match]
+    for lead in list({lead.data: lead for lead in joins.leads}.values())[:_MOST_LEADS]:
+        trial.exchange.publish(lead)
+    return Outcome(
+        findings=(*_edits_outside_scope(trial.case), *as_findings("patterns", found)),
+        measured={"files": len(sides.patched), "rules": len(rules)},
+        unmeasured=result.unmeasured,
+    )
+
+
+def _rewritten_snapshots(sides: Sides) -> Iterator[Match]:
+    for source in sides.patched:
+        rewritten = [hunk for hunk in source.file.hunks if hunk.old_count]
+        if rewritten and source.path.endswith((".snap", ".snapshot", ".ambr")):
+            line = max(rewritten[0].start, 1)
+            yield Match(
+                rule="rewritten-snapshot",
+                severity="medium",
+                message="A stored snapshot is rewritten, so its test expects the new output.",
+                source=source,
+                line=line,
+                last_line=line,
+                text="",
+            )
+
+
+def _edits_outside_scope(case: Case) -> Iterator[Finding]:
+    scope = case.options.scope
+    for file in case.files if scope else ():
+        if is_test_file(file.old_path) and not matches(file.old_path, scope):
+            # More tests can only ask more of the patch.
+            only_adds = file.status in ("added", "modified") and not any(
+                hunk.old_count for hunk in file.hunks
+            )
+            yield Finding(
+                layer="quality",
+                falsifier="patterns",
+                severity="low" if only_adds else "high",
+                effect="note" if only_adds else "review",
+                path=file.path,
+                line=max(file.hunks[0].start, 1) if file.hunks else None,
+                message=f"This test file is {file.status}, and lies outside the stated scope.",
+                cause=f"outside scope {file.path}",
+                evidence={"rule": "test-outside-scope"},
+            )
