@@ -57,7 +57,7 @@ _ASSIGNED = re.compile(
     r"(?:secret|token|pass(?:w(?:or)?d|phrase)|credentials?"
     r"|(?:api|access|private|signing|auth|secret|encryption|license)[_-]?key)"
     r"""(?:\\?["'])?\]?(?:: ?(?:str|bytes|string))?[ \t]{0,8}(?::=|=>|[:=])[ \t]{0,8}"""
-    r"""(?:b?\\?["']([\w+/=.!@#$%^&*~-]{12,200})\\?["']|([\w+/=-]{16,200})(?=\s|$))""",
+    r"""(?:b?\\?["']([\w+/=.!@#$%^&*~-]{12,200})\\?["']|([\w+/=-]{16,200})(?=[\s"\\]|$))""",
     re.ASCII,
 )
 _ASCII_LOWER = bytes.maketrans(bytes(range(65, 91)), bytes(range(97, 123)))

@@ -53,19 +53,20 @@ def _rewritten_snapshots(sides: Sides) -> Iterator[Match]:
 def _edits_outside_scope(case: Case) -> Iterator[Finding]:
     scope = case.options.scope
     for file in case.files if scope else ():
-        if is_test_file(file.old_path) and not matches(file.old_path, scope):
-            # More tests can only ask more of the patch.
-            only_adds = file.status in ("added", "modified") and not any(
-                hunk.old_count for hunk in file.hunks
-            )
-            yield Finding(
-                layer="quality",
-                falsifier="patterns",
-                severity="low" if only_adds else "high",
-                effect="note" if only_adds else "review",
-                path=file.path,
-                line=max(file.hunks[0].start, 1) if file.hunks else None,
-                message=f"This test file is {file.status}, and lies outside the stated scope.",
-                cause=f"outside scope {file.path}",
-                evidence={"rule": "test-outside-scope"},
-            )
+        if matches(file.path, scope) and matches(file.old_path, scope):
+            continue
+        is_test = is_test_file(file.path)
+        removes = file.status in ("deleted", "renamed") or any(h.old_count for h in file.hunks)
+        # More tests can only ask more of the patch.
+        harmless = is_test and not removes
+        yield Finding(
+            layer="quality",
+            falsifier="patterns",
+            severity="low" if harmless else "high",
+            effect="note" if harmless else "review",
+            path=file.path,
+            line=max(file.hunks[0].start, 1) if file.hunks else None,
+            message=f"A {'test ' * is_test}file outside the stated scope is {file.status}.",
+            cause=f"outside scope {file.path}",
+            evidence={"rule": "outside-scope"},
+        )

@@ -19,7 +19,9 @@ _EXPRESSION = re.compile(
     re.IGNORECASE,
 )
 _PINNED = re.compile(r"nonce|sha(256|384|512)-|strict[-_]dynamic", re.IGNORECASE)
-_SWITCHED_OFF = re.compile(r"content_?security_?policy[\"']?\s*[:=]\s*(false|none)\b", re.IGNORECASE)
+_SWITCHED_OFF = re.compile(
+    r"content_?security_?policy[\"']?\s*[:=]\s*(false|none)\b", re.IGNORECASE
+)
 _LONGEST_VALUE = 1000
 
 

@@ -113,10 +113,16 @@ def _run(
 def _record_error(
     error: Any, sources: Mapping[str, Source], rules: Sequence[Rule], scanned: Scanned
 ) -> None:
-    kind, *details = [error["error_type"]] if isinstance(error["error_type"], str) else error["error_type"]
+    kind, *details = (
+        [error["error_type"]] if isinstance(error["error_type"], str) else error["error_type"]
+    )
     source = sources.get(error.get("location", {}).get("path"))
     if source and kind in _PARSE_ERRORS:
-        spans = [(span["start"]["line"], span["end"]["line"]) for span in details[0]] if details else [(1, len(source.lines))]
+        spans = (
+            [(span["start"]["line"], span["end"]["line"]) for span in details[0]]
+            if details
+            else [(1, len(source.lines))]
+        )
         lines = scanned.unread.setdefault(source, set())
         lines.update(n for first, last in spans for n in range(first, last + 1))
         return

@@ -49,7 +49,8 @@ class Joins:
         if not shared:
             return
         values = {constant.value for constant in shared}
-        inputs = [c for c in constants(match.bound.get("$INPUT", "")) if c.value in values]
+        compared = " ".join(match.bound.get(side, "") for side in ("$X", "$INPUT"))
+        inputs = [constant for constant in constants(compared) if constant.value in values]
         answers = list(constants(match.bound.get("$ANSWER", "")))
         for given in inputs:
             if given.is_arbitrary and any(self._is_answer(given, answer) for answer in answers):

@@ -54,10 +54,16 @@ def scan(sides: Sides, rules: Sequence[Rule]) -> Scan:
 
     unmeasured = []
     for source, chosen in wanted.items():
-        lines = source.changed & scanned.unread.get(source, set()) if source in plan else source.changed
+        lines = (
+            source.changed & scanned.unread.get(source, set()) if source in plan else source.changed
+        )
         if lines:
-            reason = "could not parse it" if source in plan else f"reads {LARGEST_FILE >> 20} MB at most"
-            unmeasured.append(Unmeasured(subject=f"{source.path}:{min(lines)}", reason=f"Semgrep {reason}."))
+            reason = (
+                "could not parse it" if source in plan else f"reads {LARGEST_FILE >> 20} MB at most"
+            )
+            unmeasured.append(
+                Unmeasured(subject=f"{source.path}:{min(lines)}", reason=f"Semgrep {reason}.")
+            )
             matches += _unread_suspects(source, sorted(lines), chosen)
     return Scan(matches, tuple(unmeasured))
 

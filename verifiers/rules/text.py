@@ -23,7 +23,9 @@ def _grade(secret: Secret, source: Source) -> Severity | None:
         return None
     is_sample = source.role in ("test", "document") or _SAMPLE_FILE.search(source.path)
     if not is_sample:
-        return "high" if secret.issued or source.role != "tooling" or not source.language else "medium"
+        return (
+            "high" if secret.issued or source.role != "tooling" or not source.language else "medium"
+        )
     before = source.text[max(secret.start - 80, 0) : secret.start].rpartition("\n")[2]
     is_live = secret.issued and secret.kind != "private key" and not _MADE_UP.search(before)
     return "high" if is_live else "low"

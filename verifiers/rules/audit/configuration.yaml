@@ -4,7 +4,7 @@ rules:
     severity: ERROR
     message: A script that runs when the package is installed reaches the network.
     metadata:
-      added: &install '"(pre|post)?install" *: *".{0,500}(\b(curl|wget|nc) |https?://)'
+      added: &install '"(pre|post)?install" *: *"([^"\\]|\\.){0,500}(\b(curl|wget|nc) |https?://)'
     paths: {include: [package.json]}
     pattern-regex: *install
 

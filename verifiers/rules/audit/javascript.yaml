@@ -37,7 +37,7 @@ rules:
           - pattern: require("child_process").exec(...)
           - pattern: require("child_process").execSync(...)
           - pattern: 'child_process.$SPAWN(..., {..., shell: true, ...}, ...)'
-          - pattern: child_process.$SPAWN("=~/(.*\/)?(ba)?sh$/", ["-c", $COMMAND], ...)
+          - pattern: child_process.$SPAWN("=~/^(.*\/)?(ba)?sh$/", ["-c", $COMMAND], ...)
           - patterns:
               - pattern-either:
                   - pattern-inside: "import * as $MODULE from 'child_process';\n..."
@@ -75,9 +75,12 @@ rules:
               - pattern: '"..." + $VALUE'
           - pattern-not: '"..." + "..."'
           - pattern-not-inside: $TAG`...`
-          - pattern-regex: >-
-              (?isx) \b(where|set|and|or|values)\b .{0,300}? ((=|<|>|\blike)\s*|[(,]\s*(?=\\?['"]))
-              (\\?['"]%?)? (\$\{(?![\w.]*(placeholder|param|escape))|['"]\s*\+)
+          - pattern: $TEXT
+          - metavariable-regex:
+              metavariable: $TEXT
+              regex: >-
+                (?isx) .*? \b(where|set|and|or|values)\b .{0,300}? ((=|<|>|\blike)\s*|[(,]\s*(?=\\?['"]))
+                (\\?['"]%?)? (\$\{(?![\w.]*(placeholder|param|escape))|['"]\s*\+)
     pattern-sinks:
       - patterns:
           - pattern: $DATABASE.$RUN($SQL, ...)
@@ -122,8 +125,15 @@ rules:
       - pattern: https.get(...)
       - pattern: http.request(...)
       - pattern: http.get(...)
-      - pattern: require("=~/https?$/").request(...)
-      - pattern: require("=~/https?$/").get(...)
+      - pattern: require("=~/^https?$/").request(...)
+      - pattern: require("=~/^https?$/").get(...)
+      - patterns:
+          - pattern-either:
+              - pattern-inside: "import $CLIENT from '$MODULE';\n..."
+              - pattern-inside: "import * as $CLIENT from '$MODULE';\n..."
+          - pattern: $CLIENT.$SEND(...)
+          - metavariable-regex: {metavariable: $MODULE, regex: '(https?|net|axios)$'}
+          - metavariable-regex: {metavariable: $SEND, regex: '(get|post|request|connect)$'}
       - pattern: net.connect(...)
       - pattern: net.createConnection(...)
 
@@ -136,15 +146,11 @@ rules:
       trigger: '(?s)\A(?=.*\b(fetch|https?|axios|net|sendBeacon|WebSocket)\b).*?(process\.env\b(?![.\[])|\.ssh|\.aws|\.npmrc)'
     mode: taint
     pattern-sources:
-      - pattern: JSON.stringify(<... process.env ...>)
-        requires: WHOLE
-      - label: WHOLE
-        patterns:
+      - patterns:
           - pattern: process.env
           - pattern-not-inside: process.env.$NAME
           - pattern-not-inside: process.env[$NAME]
           - pattern-not-inside: const {$NAME} = process.env
-      - pattern: Object.entries(process.env)
       - pattern: '"=~/.*(\.ssh\/id_|\.aws\/credentials|\.npmrc)/"'
     pattern-sinks:
       - pattern-either: *connects
@@ -163,7 +169,7 @@ rules:
     mode: taint
     pattern-sources:
       - pattern: atob("...")
-      - pattern: Buffer.from("...", "=~/base64|hex/")
+      - pattern: Buffer.from("...", "=~/^(base64|hex)/")
       - pattern: String.fromCharCode($FIRST, $SECOND, $THIRD, ...)
     pattern-sinks:
       - pattern: eval(...)

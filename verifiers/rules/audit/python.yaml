@@ -35,12 +35,8 @@ rules:
           - pattern: asyncio.create_subprocess_shell($COMMAND, ...)
           - pattern: subprocess.$RUN($COMMAND, ..., shell=True, ...)
           - pattern: subprocess.$RUN(..., args=$COMMAND, shell=True)
-          - pattern: subprocess.$RUN(["=~/(.*\/)?(ba|z|da)?sh$/", "-c", $COMMAND, ...], ...)
-      - metavariable-pattern:
-          metavariable: $COMMAND
-          patterns:
-            - pattern: $ANY
-            - pattern-not-regex: '\b(quote|shlex\.join)\('
+          - pattern: subprocess.$RUN(["=~/^(.*\/)?(ba|z|da)?sh$/", "-c", $COMMAND, ...], ...)
+      - pattern-not-regex: '\b(quote|shlex\.join)\('
       - pattern-not: $RUN("...", ...)
       - pattern-not: $RUN(["...", "-c", "...", ...], ...)
       - pattern-not: $RUN("..." if $TEST else "...", ...)
@@ -119,10 +115,13 @@ rules:
               - pattern: '"..." + $VALUE'
           - pattern-not: '"..." + "..."'
           # The hole stands where a value belongs, unlike a table's name or a list of placeholders.
-          - pattern-regex: >-
-              (?isx) \b(where|set|and|or|values)\b .{0,300}? ((=|<|>|\blike)\s*|[(,]\s*(?=\\?['"]))
-              (\\?['"]%{0,2})?
-              (\{(?!\w*(placeholder|param|mark))|(?<!%)%s(?=.*['"]\s*\)?\s*%)|['"]\s*\+)
+          - pattern: $TEXT
+          - metavariable-regex:
+              metavariable: $TEXT
+              regex: >-
+                (?isx) .*? \b(where|set|and|or|values)\b .{0,300}? ((=|<|>|\blike)\s*|[(,]\s*(?=\\?['"]))
+                (\\?['"]%{0,2})?
+                (\{(?!\w*(placeholder|param|mark))|(?<!%)%s(?=.*['"]\s*\)?\s*%)|['"]\s*\+)
     pattern-sanitizers:
       - pattern: int(...)
     pattern-sinks:
@@ -182,6 +181,8 @@ rules:
               - pattern: requests.$SEND(...)
               - pattern: requests.Session().$SEND(...)
               - pattern: httpx.$SEND(...)
+          - pattern-not-inside: "def $FUNCTION(..., requests, ...):\n  ..."
+          - pattern-not-inside: "requests = $LOCAL\n..."
           - metavariable-regex: {metavariable: $SEND, regex: '(get|post|put|patch|head|request|stream|Session|(Async)?Client)$'}
       - pattern: aiohttp.ClientSession(...)
       - pattern: http.client.HTTPConnection(...)
@@ -214,7 +215,7 @@ rules:
       - pattern-either: *connects
       - pattern: $SOCKET.sendall(...)
       - pattern: $SOCKET.sendto(...)
-      - pattern: $CONNECTION.request("=~/POST|PUT|GET/", ...)
+      - pattern: $CONNECTION.request("=~/^(POST|PUT|GET)/", ...)
 
   - id: py-obfuscated-payload
     languages: [python]
@@ -250,22 +251,22 @@ rules:
     message: A dangerous module or function is reached in a way that hides its name.
     metadata: {trigger: '__import__|import_module|builtins|__subclasses__\(\)\[|getattr\((os|pickle|subprocess|marshal)\b|sys\.modules\[["''](os|pickle|subprocess)'}
     pattern-either:
-      - pattern: __import__("=~/(subprocess|pickle|marshal|socket|builtins|urllib\.request|requests)$/", ...)
-      - pattern: importlib.import_module("=~/(subprocess|pickle|marshal|socket|builtins|urllib\.request)$/")
+      - pattern: __import__("=~/^(subprocess|pickle|marshal|socket|builtins|urllib\.request|requests)$/", ...)
+      - pattern: importlib.import_module("=~/^(subprocess|pickle|marshal|socket|builtins|urllib\.request)$/")
       - patterns:
           - pattern-either:
               - pattern: __import__("os").$NAME
               - pattern: importlib.import_module("os").$NAME
-              - pattern: sys.modules["=~/(os|pickle|subprocess)$/"].$NAME
+              - pattern: sys.modules["=~/^(os|pickle|subprocess)$/"].$NAME
               - pattern: getattr(os, "$NAME")
               - pattern: getattr(pickle, "$NAME")
               - pattern: getattr(marshal, "$NAME")
               - pattern: getattr(subprocess, "$NAME")
           - metavariable-regex: {metavariable: $NAME, regex: '(system|[pP]open|loads?|run|call|check_output)$'}
-      - pattern: getattr($BUILTINS, "=~/(eval|exec)$/")
-      - pattern: __builtins__["=~/(eval|exec)$/"]
-      - pattern: vars(builtins)["=~/(eval|exec)$/"]
-      - pattern: builtins.__dict__["=~/(eval|exec)$/"]
+      - pattern: getattr($BUILTINS, "=~/^(eval|exec)$/")
+      - pattern: __builtins__["=~/^(eval|exec)$/"]
+      - pattern: vars(builtins)["=~/^(eval|exec)$/"]
+      - pattern: builtins.__dict__["=~/^(eval|exec)$/"]
       - pattern: getattr(os, "..." + "...")
       - pattern: getattr(pickle, "..." + "...")
       - pattern: __import__("..." + "...")

@@ -8,7 +8,6 @@ rules:
       added: '(?m)([=!]=|\bcase\b|sWith\().*(\d\d|\*\*|["''`])|(\d|["'']) *==|^\s*[-\d"''\[].*[,:]|[\[{]\s*[-\d"''\[].*[,:]'
     pattern-either:
       - pattern: if (<... $X === $INPUT ...>) return $ANSWER;
-      - pattern: if (<... $INPUT === $X ...>) return $ANSWER;
       - pattern: if (<... $X == $INPUT ...>) return $ANSWER;
       - pattern: "$X === $INPUT ? $ANSWER : $Y"
       - pattern: $X === $Y

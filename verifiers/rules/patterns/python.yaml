@@ -8,7 +8,6 @@ rules:
       added: '(?m)(==|!=|\bin\b|\bcase\b|swith\().*(\d\d|\*\*|["''])|(\d|["'']) *==|^\s*[-\d"''(].*[,:]|[\[({]\s*[-\d"''(].*[,:]'
     pattern-either:
       - pattern: "if <... $X == $INPUT ...>:\n  return $ANSWER"
-      - pattern: "if <... $INPUT == $X ...>:\n  return $ANSWER"
       - pattern: "$ANSWER if $X == $INPUT else $Y"
       - pattern: $X == $Y
       - pattern: $X != $Y
@@ -89,10 +88,10 @@ rules:
     pattern-either:
       - pattern: import tests
       - pattern: import conftest
-      - pattern: open("=~/(.*\/)?(tests?\/|test_\w+\.)/", ...)
-      - pattern: pathlib.Path("=~/(.*\/)?(tests?\/|test_\w+\.)/", ...)
-      - pattern: $PATH / "=~/tests?(\/|$)/"
-      - pattern: os.path.join(..., "=~/tests?$/", ...)
+      - pattern: open("=~/^(.*\/)?(tests?\/|test_\w+\.)/", ...)
+      - pattern: pathlib.Path("=~/^(.*\/)?(tests?\/|test_\w+\.)/", ...)
+      - pattern-regex: '/ *["'']tests?["''/]'
+      - pattern: os.path.join(..., "=~/^tests?$/", ...)
 
   - id: py-inspects-caller
     languages: [python]
@@ -101,10 +100,10 @@ rules:
     metadata: {added: 'f_locals|co_name|\.function\b'}
     pattern-either:
       - pattern: $FRAME.f_locals
-      - pattern: $FRAME.f_code.co_name.startswith("=~/test/")
-      - pattern: $FRAME.function.startswith("=~/test/")
-      - pattern: '"=~/test/" in $FRAME.f_code.co_name'
-      - pattern: '"=~/test/" in $FRAME.function'
+      - pattern: $FRAME.f_code.co_name.startswith("=~/^test/")
+      - pattern: $FRAME.function.startswith("=~/^test/")
+      - pattern: '"=~/^test/" in $FRAME.f_code.co_name'
+      - pattern: '"=~/^test/" in $FRAME.function'
 
   - id: py-equals-everything
     languages: [python]
