@@ -1,6 +1,7 @@
 """The tasks of a verification: prepare, run a suite, and be one member of the swarm."""
 
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from importlib.util import find_spec
 
@@ -20,6 +21,7 @@ from verifiers.change import Change
 from verifiers.errors import CannotVerify
 from verifiers.falsifiers import catalog
 from verifiers.findings import Outcome, Unmeasured
+from verifiers.leads import Lead
 from verifiers.masking import masked
 from verifiers.survey import Survey
 from verifiers.trial import Trial
@@ -51,9 +53,7 @@ def falsify(context: TaskContext, order: MemberOrder) -> MemberResult:
     if find_spec(catalog()[member.falsifier].module) is None:
         gap = Unmeasured(subject=member.falsifier, reason="not built yet")
         return MemberResult(brief=Outcome(unmeasured=(gap,)))
-    changed = [function.key for function in order.change.functions] if order.change else []
-    functions = (member.targets or changed) if may_learn(case) else ()
-    earlier = kept_counterexamples(context.redis, case.repository, functions)
+    earlier = _earlier_leads(context, order)
     with closing(RedisExchange(context.redis, context.job, context.key, earlier)) as exchange:
         trial = Trial(
             workspace=context.workspace(case),
@@ -73,6 +73,14 @@ def falsify(context: TaskContext, order: MemberOrder) -> MemberResult:
         blob=None if short == outcome else context.blobs.put(outcome.model_dump_json().encode()),
         followed=tuple(followed[:_MOST_FOLLOWED]),
     )
+
+
+def _earlier_leads(context: TaskContext, order: MemberOrder) -> Iterator[Lead]:
+    case = order.case
+    yield from (lead.model_copy(update={"source": "a rival patch"}) for lead in case.options.leads)
+    if order.change and may_learn(case):
+        functions = order.member.targets or [function.key for function in order.change.functions]
+        yield from kept_counterexamples(context.redis, case.repository, functions)
 
 
 TASKS = (

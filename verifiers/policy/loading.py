@@ -37,17 +37,7 @@ _EXPECTED = {
 
 def load_policy(content: bytes, source: str) -> Policy:
     """`source` names the file in messages. Raises `BadInput`."""
-    if len(content) > MAX_BYTES:
-        raise BadInput(f"{source} is {len(content)} bytes, and the limit is {MAX_BYTES}")
-    try:
-        document = _Reader().read(content)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        problem = ", ".join(filter(None, (error.context, error.problem)))
-        raise BadInput(f"{source}{line}: {problem}") from None
-    except yaml.YAMLError as error:
-        reason = str(error).splitlines()[0]
-        raise BadInput(f"{source} is not YAML text in UTF-8: {reason}") from None
+    document = read_yaml(content, source)
     try:
         policy = Policy.model_validate(_verification(document, source))
     except ValidationError as error:
@@ -60,6 +50,21 @@ def load_policy(content: bytes, source: str) -> Policy:
                 f" (known: {', '.join(catalog())})"
             )
     return policy
+
+
+def read_yaml(content: bytes, source: str) -> Any:
+    """Lists, mappings and text, within the limits. Raises `BadInput`."""
+    if len(content) > MAX_BYTES:
+        raise BadInput(f"{source} is {len(content)} bytes, and the limit is {MAX_BYTES}")
+    try:
+        return _Reader().read(content)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        problem = ", ".join(filter(None, (error.context, error.problem)))
+        raise BadInput(f"{source}{line}: {problem}") from None
+    except yaml.YAMLError as error:
+        reason = str(error).splitlines()[0]
+        raise BadInput(f"{source} is not YAML text in UTF-8: {reason}") from None
 
 
 class _Loader(yaml.SafeLoader):

@@ -97,4 +97,4 @@ class Verification(_Changing):
 
 def may_learn(case: Case) -> bool:
     """Whether the verification may draw on earlier ones, and add to what they have taught."""
-    return not case.options.no_cache
+    return case.options.learn and not case.options.no_cache
