@@ -51,7 +51,7 @@ class Settings(BaseSettings):
     idle_seconds: PositiveFloat | None = None
     unmatched_seconds: NonNegativeFloat = 300
     git_hosts: Words = ()
-    max_request: ByteSize = ByteSize(32 * MEBIBYTE)
+    max_request: ByteSize = ByteSize(128 * MEBIBYTE)
     max_upload: ByteSize = ByteSize(2 * GIBIBYTE)
     max_jobs: PositiveInt = 50_000
     keep_days: PositiveFloat = 30

@@ -1,0 +1,1 @@
+"""The HTTP interface. It translates, and holds no logic."""

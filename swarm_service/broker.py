@@ -1,0 +1,59 @@
+"""The Celery application's settings, which coordinator, workers and Flower share."""
+
+import ssl
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from celery import Celery
+
+from swarm_service.store.connection import normal_url
+
+# Every task travels under this name, and shows under its own as Celery's "shadow".
+CELERY_TASK = "swarm.task"
+
+
+def _address(redis_url: str) -> dict[str, Any]:
+    url = urlsplit(normal_url(redis_url))
+    query = dict(parse_qsl(url.query))
+    if url.scheme == "unix":
+        login = url.netloc or (f":{query['password']}@" if "password" in query else "")
+        database = query.get("db", 0)
+        return {"broker_url": f"redis+socket://{login}{url.path}?virtual_host={database}"}
+    plain = url._replace(scheme="redis", query="").geturl()
+    if url.scheme == "redis":
+        return {"broker_url": plain}
+    files = {
+        name: query[name] for name in query.keys() & {"ssl_ca_certs", "ssl_certfile", "ssl_keyfile"}
+    }
+    checks = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+    return {"broker_url": plain, "broker_use_ssl": files | checks}
+
+
+def celery_app(redis_url: str) -> Celery:
+    app = Celery("swarm", fixups=[])
+    app.conf.update(
+        **_address(redis_url),
+        broker_transport_options={
+            # Leases decide what is sent again. Celery's own redelivery would only add repeats.
+            "ack_emulation": False,
+            "priority_steps": [0],
+            "socket_timeout": 10,
+            "socket_connect_timeout": 2,
+            "health_check_interval": 4,
+        },
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        accept_content=["json"],
+        task_serializer="json",
+        task_ignore_result=True,
+        task_publish_retry=False,
+        # The coordinator sends a worker no more tasks than it has free slots.
+        worker_prefetch_multiplier=0,
+        worker_send_task_events=True,
+        worker_disable_rate_limits=True,
+        worker_hijack_root_logger=False,
+        worker_redirect_stdouts=False,
+        worker_proc_alive_timeout=60,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+    )
+    return app

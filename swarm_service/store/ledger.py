@@ -1,0 +1,181 @@
+"""The coordinator's durable state: one transaction for each turn of its loop."""
+
+import json
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel
+
+from swarm_service.store import connection as keys
+from swarm_service.store.connection import Connection
+from swarm_service.store.jobs import Job, Jobs, StoredEvent
+from swarm_service.store.leases import Leases
+from swarm_service.workflows.protocol import Json, Problem
+from verifiers.record import Record
+
+_ANSWER_SECONDS = 3600
+
+
+class Task(BaseModel):
+    """A task or an effect, with the job and key of each that `waits` for it.
+
+    While an attempt is under way it has a `token`.
+    """
+
+    format: Literal[1] = 1
+    id: str
+    name: str
+    queue: Literal["verify", "agents", "effects"]
+    needs: tuple[str, ...] = ()
+    label: dict[str, str] = {}
+    order: int
+    waits: list[tuple[str, str]] = []
+    failures: int = 0
+    token: str | None = None
+    worker: str = ""
+
+
+class Answer(Record):
+    """What a command came to."""
+
+    format: Literal[1] = 1
+    job: str = ""
+    reused: bool = False
+    data: Json = {}
+    problem: Problem | None = None
+    refusal: Literal["not_found", "ended", "full"] | None = None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    jobs: list[Job]
+    tasks: list[Task]
+    timers: dict[tuple[str, str], float]
+
+
+def load(redis: Connection) -> Snapshot:
+    """All that is under way, oldest first."""
+    jobs = Jobs(redis).many([job.decode() for job in redis.zrange(keys.OPEN_JOBS, 0, -1)])
+    tasks = [Task.model_validate_json(text) for text in redis.hvals(keys.TASKS)]
+    timers = {}
+    for name, due in redis.hgetall(keys.TIMERS).items():
+        job, _, key = name.decode().partition(" ")
+        timers[job, key] = float(due)
+    return Snapshot(jobs, sorted(tasks, key=lambda task: task.order), timers)
+
+
+class Ledger:
+    """Collects writes until `commit`. Its reads see them."""
+
+    def __init__(self, redis: Connection, lease_seconds: float) -> None:
+        self._redis = redis
+        self._writes = redis.pipeline(transaction=True)
+        self.leases = Leases(self._writes, lease_seconds)
+        self.jobs: dict[str, Job] = {}
+        self.announced: set[str] = set()
+        self.answers: dict[str, Answer] = {}
+        self._tasks: dict[str, Task] = {}
+        self._requests: dict[str, str] = {}
+        self._states: dict[str, str] = {}
+        self._names: dict[str, str] = {}
+
+    def job(self, job: str) -> Job | None:
+        return self.jobs.get(job) or Jobs(self._redis).find(job)
+
+    def add_job(self, job: Job, request: str) -> None:
+        self.jobs[job.id] = job
+        self._requests[job.id] = request
+        self._writes.hset(keys.job_key(job.id), "request", request)
+        self._writes.zadd(keys.JOB_IDS, {job.id: 0})
+        for index in (*job.indexes, keys.OPEN_JOBS):
+            self._writes.zadd(index, {job.id: job.created})
+
+    def update_job(self, job: Job) -> None:
+        self.jobs[job.id] = job
+        if job.ended is not None:
+            self._writes.zrem(keys.OPEN_JOBS, job.id)
+            self._writes.zadd(keys.ENDED_JOBS, {job.id: job.ended})
+            self._writes.publish(keys.ENDINGS_CHANNEL, job.id)
+
+    def request(self, job: str) -> str | bytes:
+        return self._requests.get(job) or Jobs(self._redis).request(job)
+
+    def state(self, job: str) -> str | bytes:
+        return self._states.get(job) or Jobs(self._redis).state(job) or ""
+
+    def set_state(self, job: str, state: str) -> None:
+        self._states[job] = state
+
+    def announce(self, job: str, event: StoredEvent) -> None:
+        self.announced.add(job)
+        self._writes.rpush(keys.events_key(job), event.model_dump_json())
+
+    def named(self, name: str) -> Job | None:
+        """The job that a key or a series stands for."""
+        if name in self._names:
+            return self.job(self._names[name])
+        job = self._redis.hget(keys.JOB_NAMES, name)
+        return self.job(job.decode()) if job else None
+
+    def name(self, name: str, job: str) -> None:
+        self._names[name] = job
+        self._writes.hset(keys.JOB_NAMES, name, job)
+        self._writes.hset(keys.job_key(job), f"name:{name}", "")
+
+    def add_task(self, task: Task, arguments: Json) -> None:
+        self._tasks[task.id] = task
+        self._writes.hset(keys.ARGUMENTS, task.id, json.dumps(arguments))
+
+    def update_task(self, task: Task) -> None:
+        self._tasks[task.id] = task
+
+    def remove_task(self, task: Task) -> None:
+        self._tasks.pop(task.id, None)
+        self._writes.hdel(keys.TASKS, task.id)
+        self._writes.hdel(keys.ARGUMENTS, task.id)
+
+    def revoke(self, token: str, worker: str) -> None:
+        self.leases.revoke(token)
+        self._writes.publish(keys.revocations_channel(worker), token)
+
+    def set_timer(self, job: str, key: str, due: float) -> None:
+        self._writes.hset(keys.TIMERS, f"{job} {key}", repr(due))
+
+    def remove_timer(self, job: str, key: str) -> None:
+        self._writes.hdel(keys.TIMERS, f"{job} {key}")
+
+    def earlier_answer(self, nonce: str) -> Answer | None:
+        text = self._redis.get(keys.answer_key(nonce))
+        return Answer.model_validate_json(text) if text else self.answers.get(nonce)
+
+    def answer(self, nonce: str, answer: Answer, *, keep: bool = False) -> None:
+        self.answers[nonce] = answer
+        if keep:
+            self._writes.set(keys.answer_key(nonce), answer.model_dump_json(), ex=_ANSWER_SECONDS)
+
+    def commit(self, consumed: list[bytes]) -> None:
+        """Write it all, and take the messages that caused it off the inbox, or do neither."""
+        for job in self.jobs.values():
+            self._writes.hset(keys.job_key(job.id), "record", job.model_dump_json())
+        for name, state in self._states.items():
+            self._writes.hset(keys.job_key(name), "state", state)
+        for task in self._tasks.values():
+            self._writes.hset(keys.TASKS, task.id, task.model_dump_json())
+        if consumed:
+            self._writes.xdel(keys.INBOX, *consumed)
+        self._writes.execute()
+
+
+def forget(redis: Connection, job: Job) -> None:
+    """Remove every trace of an ended job."""
+    fields = [field.decode() for field in redis.hkeys(keys.job_key(job.id))]
+    release = "if redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then "
+    release += "redis.call('HDEL', KEYS[1], ARGV[1]) end"
+    with redis.pipeline(transaction=True) as writes:
+        for field in fields:
+            if field.startswith("name:"):
+                writes.eval(release, 1, keys.JOB_NAMES, field.removeprefix("name:"), job.id)
+        for index in (*job.indexes, keys.JOB_IDS, keys.ENDED_JOBS):
+            writes.zrem(index, job.id)
+        writes.delete(keys.job_key(job.id), keys.events_key(job.id))
+        writes.execute()

@@ -1,0 +1,128 @@
+"""A farm of real processes over TCP, each with its own folder, for tests and benchmarks."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from swarm_service.client import Client, Unreachable
+from swarm_service.store.connection import connect
+from tests.support.stack import wait_until
+
+ROOT = Path(__file__).parents[2]
+TOKEN = "the-admin-token-of-a-test"
+PASSWORD = "redis-password"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Farm:
+    """`settings` are given as SWARM_ variables to every process. Logs lie in `folder`."""
+
+    def __init__(self, folder, *, redis_host="127.0.0.1", host="127.0.0.1", **settings):
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.redis_host, self.redis_port, self.port = redis_host, free_port(), free_port()
+        self.settings = {
+            "url": f"http://{host}:{self.port}",
+            "listen": f"{host}:{self.port}",
+            "token": TOKEN,
+            "redis_url": f"redis://:{PASSWORD}@{redis_host}:{self.redis_port}/0",
+            "plugins": "tests.support.scripted",
+            "slots": 2,
+            "agent_slots": 1,
+            **settings,
+        }
+        self.url = self.settings["url"]
+        self.client = Client(self.url, TOKEN, patience=120)
+        self.redis = connect(self.settings["redis_url"])
+        self.processes = {}
+
+    def environment(self, name, **settings):
+        given = {"home": self.folder / name, "worker_name": name, **self.settings, **settings}
+        inherited = {key: text for key, text in os.environ.items() if key[:6] != "SWARM_"}
+        variables = {f"SWARM_{key.upper()}": str(value) for key, value in given.items()}
+        return inherited | variables | {"PYTHONPATH": str(ROOT)}
+
+    def launch(self, name, command, **settings):
+        (self.folder / name).mkdir(exist_ok=True)
+        with (self.folder / f"{name}.log").open("ab") as log:
+            self.processes[name] = subprocess.Popen(
+                [*self.wrapper(name), *map(str, command)],
+                cwd=self.folder / name,
+                env=self.environment(name, **settings),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        return self.processes[name]
+
+    def wrapper(self, name):
+        """The words that go before a process's command."""
+        return []
+
+    def start_redis(self, *options):
+        address = ("--bind", self.redis_host, "--port", self.redis_port)
+        durable = ("--appendonly", "yes", "--save", "")
+        self.launch(
+            "redis", ["redis-server", *address, "--requirepass", PASSWORD, *durable, *options]
+        )
+
+    def start_swarm(self, name, *arguments, **settings):
+        command = [sys.executable, "-P", "-m", "swarm_service", *arguments]
+        return self.launch(name, command, **settings)
+
+    def start_coordinator(self, **settings):
+        return self.start_swarm("coordinator", "serve", **settings)
+
+    def start_worker(self, name="worker", **settings):
+        return self.start_swarm(name, "worker", **settings)
+
+    def start(self, workers=("worker",)):
+        self.start_redis()
+        self.start_coordinator()
+        for name in workers:
+            self.start_worker(name)
+        self.wait_for_workers(len(workers))
+        return self
+
+    def wait_for_workers(self, count):
+        def ready():
+            try:
+                return Client(self.url, TOKEN).health()["workers"] == count
+            except Unreachable:
+                assert self.processes["coordinator"].poll() is None, self.log("coordinator")
+                return False
+
+        wait_until(ready)
+
+    def log(self, name):
+        return (self.folder / f"{name}.log").read_text()
+
+    def kill(self, name, number=signal.SIGKILL):
+        process = self.processes.pop(name)
+        process.send_signal(number)
+        return process.wait(120)
+
+    def submit(self, request, **options):
+        return self.client.submit("script", request, **options)["id"]
+
+    def run(self, request, **options):
+        return self.client.wait(self.submit(request, **options), 120)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for name in sorted(self.processes, key=lambda name: name == "redis"):
+            try:
+                self.processes[name].send_signal(signal.SIGINT)
+                self.processes[name].wait(20)
+            except subprocess.TimeoutExpired:
+                self.kill(name)
