@@ -57,14 +57,16 @@ def falsify(state: Verification, key: str) -> RunTask:
         order = MemberOrder(case=case, member=member, change=state.change, surveys=surveys)
         needs = _needs(case, *state.change.environments)
     is_agent = member.falsifier == "reviewer"
-    agent = (case.options.reviewer or "").partition(":")[0]
+    # A local stack has one worker, which can say at once that it lacks the agent.
+    if is_agent and case.options.reviewer and case.options.checkout is None:
+        needs += (f"agent:{case.options.reviewer.partition(':')[0].lower()}",)
     return RunTask(
         key=key,
         name="falsify",
         arguments=as_json(order),
         label=_label(case, falsifier=member.falsifier, targets=some(member.targets) or "all"),
         queue="agents" if is_agent else "verify",
-        needs=(*needs, f"agent:{agent}") if is_agent else needs,
+        needs=needs,
     )
 
 
