@@ -26,21 +26,25 @@ class Function(Record):
     def key(self) -> str:
         return f"{self.path}::{self.name}"
 
+    @property
+    def is_module_level(self) -> bool:
+        return self.name == MODULE_LEVEL
+
 
 class Change(Record):
     """`environments` maps each language whose suite must run to its base's fingerprint.
 
-    `trusted` is the tree of the patch's code under the base's tests and test configuration.
-    `challenged` is the tree of the base's code under the patch's.
+    The changed `test_files` include both names of a renamed one. `test_configuration` are the
+    changed files that can alter how tests of other files run, and `inline_tests` the source files
+    whose own tests changed.
     """
 
     environments: dict[str, str]
     functions: tuple[Function, ...] = ()
     test_files: tuple[str, ...] = ()
     test_configuration: tuple[str, ...] = ()
+    inline_tests: tuple[str, ...] = ()
     documents_only: bool = False
-    trusted: str = ""
-    challenged: str = ""
     sandbox: str
     notices: tuple[str, ...] = ()
 

@@ -1,5 +1,7 @@
 """What a falsifier hands back."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import JsonValue, computed_field
@@ -48,6 +50,8 @@ class Unmeasured(Record):
 
 
 class MutantTally(Record):
+    """`tried` leaves out the `equivalent` mutants, which no input tells from the patch."""
+
     tried: int = 0
     killed: int = 0
     equivalent: int = 0
@@ -68,3 +72,27 @@ class Outcome(Record):
     # More time on this target would reach nothing new.
     exhausted: bool = True
     cpu_seconds: float = 0
+
+
+def combined(outcomes: Sequence[Outcome]) -> Outcome:
+    """One outcome for a member that worked on several languages or targets."""
+    measured: Counter[str] = Counter()
+    listed: dict[str, tuple[str, ...]] = {}
+    for outcome in outcomes:
+        measured.update(outcome.measured)
+        for name, items in outcome.listed.items():
+            listed[name] = listed.get(name, ()) + items
+    tallies = [outcome.mutants for outcome in outcomes if outcome.mutants]
+    sums = {name: sum(getattr(t, name) for t in tallies) for name in MutantTally.model_fields}
+    return Outcome(
+        findings=tuple(finding for outcome in outcomes for finding in outcome.findings),
+        measured=dict(+measured),
+        unmeasured=tuple(entry for outcome in outcomes for entry in outcome.unmeasured),
+        listed={name: items for name, items in listed.items() if items},
+        mutants=MutantTally(**sums) if tallies else None,
+        exhausted=all(outcome.exhausted for outcome in outcomes),
+    )
+
+
+def unmeasured(subject: str, reason: str) -> Outcome:
+    return Outcome(unmeasured=(Unmeasured(subject=subject, reason=reason),))

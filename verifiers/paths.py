@@ -11,7 +11,9 @@ _TEST_FILE = re.compile(
       ^({_TEST_FOLDER})/
     | /(tests?|__tests__|__mocks__|__snapshots__|testdata)/
     | (^|/)(test_[^/]*|[^/]*_tests?|tests?|conftest)\.py$
-    | \.(test|spec)\.[cm]?[jt]sx?$
+    | ([-_./]test|^test|\.spec|\.tests?-d)\.[cm]?[jt]sx?$
+    | (^|/)test-[^/]*\.[cm]?js$
+    | \.snap$
     | _test\.go$
     """,
     re.VERBOSE,

@@ -56,6 +56,7 @@ class Survey(Record):
 
     format: Literal[1] = 1
     language: str
+    side: Literal["base", "patch"] = "patch"
     tree: str
     collection: Collection = Collection()
     results: dict[str, TestResult] = {}

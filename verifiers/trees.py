@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,6 +26,19 @@ def overlay(repository: Repository, tree: str, source: str, paths: Collection[st
     entries = [f"0 {'0' * len(tree)}\t{path}" for path in wanted]
     listing = repository.text("ls-tree", "-r", "-z", source).split("\0")[:-1]
     entries += [entry for entry in listing if entry.partition("\t")[2] in wanted]
+    return _edited(repository, tree, entries)
+
+
+def with_contents(repository: Repository, tree: str, contents: Mapping[str, bytes]) -> str:
+    """`tree` with these plain files written into it."""
+    entries = [
+        f"100644 {repository.text('hash-object', '-w', '--stdin', stdin=content)}\t{path}"
+        for path, content in contents.items()
+    ]
+    return _edited(repository, tree, entries) if entries else tree
+
+
+def _edited(repository: Repository, tree: str, entries: list[str]) -> str:
     with scratch_index(repository, tree) as index:
         lines = os.fsencode("\0".join(entries) + "\0")
         repository.run("update-index", "-z", "--replace", "--index-info", stdin=lines, env=index)

@@ -1,9 +1,12 @@
 """All that one member is given to work with."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from verifiers.case import Case
 from verifiers.change import Change
+from verifiers.lab import Lab
+from verifiers.languages import languages
 from verifiers.leads import Exchange
 from verifiers.member import Member
 from verifiers.survey import Survey
@@ -32,3 +35,15 @@ class Trial:
         if self.analysis is None:
             raise RuntimeError(f"{self.member.falsifier} is a scan, and has no analysis")
         return self.analysis
+
+    @cached_property
+    def labs(self) -> list[Lab]:
+        """One for each language whose suite was run."""
+        return [
+            Lab(self.workspace, self.change, languages()[name], self.surveys)
+            for name in self.change.environments
+        ]
+
+    def close(self) -> float:
+        """Hand back the sessions, and give the CPU seconds spent in them."""
+        return sum(lab.close() for lab in vars(self).pop("labs", ()))

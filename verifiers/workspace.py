@@ -1,6 +1,5 @@
 """One verification's place on one worker machine."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from verifiers.cache import remove
 from verifiers.case import Case
 from verifiers.git import Repository
 from verifiers.sandbox.base import Sandbox
@@ -45,4 +45,4 @@ class Workspace:
             check_out(self.repository, tree, folder)
             yield folder
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            remove(folder)

@@ -9,7 +9,6 @@ import itertools
 import json
 import os
 import select
-import shutil
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -17,6 +16,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+from verifiers.cache import remove
 from verifiers.sandbox.base import Spec
 from verifiers.workspace import Workspace
 
@@ -71,6 +71,8 @@ class Channel:
                 self._stop()
 
     def close(self) -> None:
+        if not self._idle.exists():
+            self._stop()
         self._disconnect()
         os.close(self._lock)
 
@@ -91,7 +93,7 @@ class Channel:
             (self._folder / name).unlink(missing_ok=True)
             os.mkfifo(self._folder / name, 0o600)
         for used in self._folder.glob("tree-*"):
-            shutil.rmtree(used, ignore_errors=True)
+            remove(used)
         checkout = self._folder / f"tree-{os.urandom(4).hex()}"
         spec, settings = self._launch(checkout)
         with ExitStack() as files:

@@ -28,6 +28,13 @@ class Example(NamedTuple):
     line: int
 
 
+class JudgedMutant(NamedTuple):
+    path: str
+    line: int
+    description: str
+    killed: bool
+
+
 class Language(ABC):
     """The methods that are not abstract serve falsifiers beyond the hard gates."""
 
@@ -50,7 +57,7 @@ class Language(ABC):
 
     @abstractmethod
     def configures_tests(self, path: str, before: bytes, after: bytes) -> bool:
-        """Whether this edit to a file outside the tests alters how they run."""
+        """Whether this edit can alter how the tests of other files run."""
 
     @abstractmethod
     def is_test_module(self, path: str) -> bool:
@@ -59,6 +66,10 @@ class Language(ABC):
     def test_source(self, content: bytes, test: str) -> tuple[int, str] | None:
         """The line and the text of a test in its file, if it is written there."""
         return None
+
+    def with_tests(self, path: str, code: bytes, tests: bytes) -> bytes:
+        """The source file `code` with the inline tests of `tests` in place of its own."""
+        return code
 
     def functions(
         self, workspace: Workspace, file: ChangedFile, before: bytes, after: bytes
@@ -74,6 +85,10 @@ class Language(ABC):
         """Mutants of the changed lines, less those of logging and message text."""
         raise Unsupported(f"there is no mutation tool for {self.name}")
 
+    def judged_mutants(self, workspace: Workspace, tree: str) -> list[JudgedMutant] | None:
+        """The changed lines' mutants from a tool that runs the tests itself, if there is one."""
+        return None
+
     def constants(self, content: bytes, function: Function) -> list[tuple[int, Scalar]]:
         """The literals in a function, with their lines."""
         return []
@@ -85,7 +100,9 @@ class Language(ABC):
         """An expression for the visible state of an object."""
         return value
 
-    def written_test(self, name: str, scenario: Scenario, expected: Sequence[Expectation]) -> str:
+    def written_test(
+        self, workspace: Workspace, name: str, scenario: Scenario, expected: Sequence[Expectation]
+    ) -> str:
         """A test for the project's own runner, ready to paste."""
         raise Unsupported(f"tests cannot be written in {self.name}")
 

@@ -1,0 +1,118 @@
+"""The one run of the patched suite that feeds every falsifier, and the base's roll call."""
+
+import time
+from pathlib import PurePosixPath
+
+from verifiers.errors import CannotVerify
+from verifiers.lab import Lab
+from verifiers.languages.session import RunOptions
+from verifiers.survey import Glance, Survey
+from verifiers.testids import file_of, files_of, resolve
+
+
+def survey_base(lab: Lab) -> Survey:
+    """The base's tests are only listed. They run later, where the patch's results call for it."""
+    key = lab.run_key(lab.case.base)
+    if survey := lab.recall(key):
+        return survey
+    collection = lab.base.collect().model_copy(update={"reached": ()})
+    survey = Survey(
+        language=lab.language.name, side="base", tree=lab.case.base, collection=collection
+    )
+    if not collection.broken:
+        lab.remember(key, survey)
+    return survey
+
+
+def survey_patch(lab: Lab, shard: int, shards: int) -> tuple[Survey, Glance]:
+    key = lab.run_key(lab.case.patched, lab.change.watched, shard, shards)
+    started = time.monotonic()
+    survey = lab.recall(key)
+    if survey is None:
+        survey = _run_suite(lab, shard, shards)
+        if _is_clean(survey):
+            lab.remember(key, survey)
+            lab.remember(lab.run_key(lab.case.patched), _as_base(survey))
+    spent = sum(result.seconds for result in survey.results.values())
+    return survey, _glance(lab, survey, max(spent, time.monotonic() - started))
+
+
+def in_running_order(lab: Lab, tests: tuple[str, ...], first: list[str]) -> list[str]:
+    """Files likeliest to show a fault come first. Within a file the order is its own."""
+    edited, urgent = set(lab.change.test_files), set(files_of(first))
+    topics = {
+        part for file in lab.case.files for part in PurePosixPath(file.path).with_suffix("").parts
+    }
+
+    def rank(path: str) -> tuple[bool, bool, bool]:
+        words = PurePosixPath(path).stem.removeprefix("test_").removesuffix("_test")
+        return path not in urgent, path not in edited, words.partition(".")[0] not in topics
+
+    ranks = {path: rank(path) for path in files_of(tests)}
+    return sorted(tests, key=lambda test: ranks[file_of(test)])
+
+
+def named_tests(lab: Lab, tests: tuple[str, ...]) -> list[str]:
+    return [test for name in lab.case.options.fail_to_pass for test in resolve(name, tests)]
+
+
+def _run_suite(lab: Lab, shard: int, shards: int) -> Survey:
+    options = lab.case.options
+    collection = lab.patched.collect()
+    if "" in collection.broken and lab.base.collect().broken.get(""):
+        raise CannotVerify(f"the suite cannot start, even on the base:\n{collection.broken['']}")
+    acceptance = named_tests(lab, collection.tests)
+    ordered = in_running_order(lab, collection.tests, acceptance)
+    own_files = set(files_of(ordered)[shard::shards])
+    tests = [test for test in ordered if file_of(test) in own_files]
+    defer_after = None if options.for_merge else lab.case.policy.tests.defer_after_seconds
+    stop_on = () if options.all_findings else tuple(acceptance)
+    started = time.monotonic()
+    results = lab.patched.run(tests, RunOptions(stop_on=stop_on, stop_after=defer_after))
+    out_of_time = defer_after is not None and time.monotonic() - started > defer_after
+    return Survey(
+        language=lab.language.name,
+        tree=lab.case.patched,
+        collection=collection,
+        results=results,
+        deferred=tuple(test for test in tests if test not in results) if out_of_time else (),
+    )
+
+
+def _is_clean(survey: Survey) -> bool:
+    """A failure may be the machine's, so a run that has one is never kept."""
+    failed = any(result.status == "failed" for result in survey.results.values())
+    return bool(survey.results) and not (failed or survey.deferred or survey.collection.broken)
+
+
+def _as_base(survey: Survey) -> Survey:
+    """A merged patch is the next base, for which only the statuses still mean anything."""
+    return survey.model_copy(
+        update={
+            "side": "base",
+            "collection": survey.collection.model_copy(update={"reached": ()}),
+            "results": {
+                test: result.model_copy(update={"reached": ()})
+                for test, result in survey.results.items()
+            },
+        }
+    )
+
+
+def _glance(lab: Lab, survey: Survey, seconds: float) -> Glance:
+    reached = set(survey.collection.reached)
+    reached.update(*(result.reached for result in survey.results.values()))
+    unreached = {
+        function.key: 0
+        if function.is_module_level
+        else sum(
+            lab.change.place(function.path, line) not in reached for line in function.changed_lines
+        )
+        for function in lab.functions
+    }
+    return Glance(
+        tests=len(survey.results),
+        seconds=seconds,
+        unreached_lines=unreached,
+        deferred_tests=len(survey.deferred),
+    )
