@@ -1,21 +1,14 @@
 """Finished reports, on the coordinator's disk beside the other files of their jobs."""
 
-import os
-import tempfile
 from pathlib import Path
 
+from swarm_service.disk import write_whole
 from verifiers.report import Report
 
 
 def save_report(home: Path, report: Report) -> None:
     """The report is whole and on disk before its job is said to be done."""
-    path = _path(home, report.id)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-        file.write(report.model_dump_json().encode())
-        file.flush()
-        os.fsync(file.fileno())
-    os.replace(file.name, path)
+    write_whole(_path(home, report.id), report.model_dump_json().encode(), durably=True)
     entry = _index(home, report.subject.tree) / report.id
     entry.parent.mkdir(parents=True, exist_ok=True)
     entry.touch()

@@ -57,8 +57,7 @@ def falsify(state: Verification, key: str) -> RunTask:
         order = MemberOrder(case=case, member=member, change=state.change, surveys=surveys)
         needs = _needs(case, *state.change.environments)
     is_agent = member.falsifier == "reviewer"
-    # A local stack has one worker, which can say at once that it lacks the agent.
-    if is_agent and case.options.reviewer and case.options.checkout is None:
+    if is_agent and case.options.reviewer:
         needs += (f"agent:{case.options.reviewer.partition(':')[0].lower()}",)
     return RunTask(
         key=key,
