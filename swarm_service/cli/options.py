@@ -1,13 +1,15 @@
 """The options that `verify` shares with other commands."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import wraps
-from typing import Any
+from typing import Any, get_args
 
 import click
 
-from swarm_service.submitting.request import VerifyRequest
+from swarm_service.submitting.request import SandboxName, VerifyRequest
+
+_Function = Callable[..., Any]
 
 _FILE = click.Path(allow_dash=True, readable=False)
 
@@ -16,12 +18,25 @@ advisory_option = click.option("--advisory", is_flag=True, help="Exit 0 on rejec
 repo_option = click.option(
     "--repo", default=".", metavar="DIR", type=click.Path(), help="The repository. Default: here."
 )
+python_option = click.option(
+    "--python",
+    type=click.Path(),
+    metavar="PATH",
+    help="An existing environment, left unchanged. Default: build one.",
+)
+sandbox_option = click.option(
+    "--sandbox",
+    type=click.Choice(get_args(SandboxName), case_sensitive=False),
+    help="Default: the first of these that works, but never none.",
+)
 
-_VERIFY_OPTIONS = (
+_PATCH_OPTIONS = (
     click.argument("rev", required=False),
+    click.option("--patch", type=_FILE, metavar="FILE|-", help="A diff, on HEAD or on --base."),
+)
+_OTHER_OPTIONS = (
     repo_option,
     click.option("--base", metavar="REV", help="What the patch is compared with."),
-    click.option("--patch", type=_FILE, metavar="FILE|-", help="A diff, on HEAD or on --base."),
     click.option("--goal", metavar="TEXT", help="What the patch is meant to do."),
     click.option("--goal-file", type=_FILE, metavar="FILE", help="The goal, from a file."),
     click.option(
@@ -57,12 +72,7 @@ _VERIFY_OPTIONS = (
     click.option(
         "--policy", type=_FILE, metavar="FILE", help="Use this in place of the base's gates.yaml."
     ),
-    click.option(
-        "--python",
-        type=click.Path(),
-        metavar="PATH",
-        help="An existing environment, left unchanged. Default: build one.",
-    ),
+    python_option,
     click.option("--test-args", default="", metavar="ARGS", help="Arguments for the test runner."),
     click.option(
         "--only", multiple=True, metavar="FALSIFIER", help="Run only this falsifier. Repeatable."
@@ -72,11 +82,7 @@ _VERIFY_OPTIONS = (
     click.option(
         "--no-cache", is_flag=True, help="Reuse no earlier run, counterexample or learning."
     ),
-    click.option(
-        "--sandbox",
-        type=click.Choice(["bubblewrap", "landlock", "container", "none"], case_sensitive=False),
-        help="Default: the first of these that works, but never none.",
-    ),
+    sandbox_option,
     click.option("--all-findings", is_flag=True, help="Keep searching after a certain reject."),
     click.option(
         "--reviewer", metavar="AGENT", help="An agent that tries to write a failing test."
@@ -84,15 +90,24 @@ _VERIFY_OPTIONS = (
 )
 
 
-def verify_options(function: Callable[..., Any]) -> Callable[..., Any]:
+def verify_options(function: _Function) -> _Function:
     """Add the options of `verify`, and hand them to `function` as `request: VerifyRequest`."""
+    return _as_request(function, (*_PATCH_OPTIONS, *_OTHER_OPTIONS))
 
+
+def line_options(function: _Function) -> _Function:
+    """The same, without those that name the patch."""
+    return _as_request(function, _OTHER_OPTIONS)
+
+
+def _as_request(function: _Function, options: Sequence[_Function]) -> _Function:
     @wraps(function)
     def with_request(**given: Any) -> Any:
-        own = {field.name: given.pop(field.name) for field in fields(VerifyRequest)}
-        return function(request=VerifyRequest(**own), **given)
+        names = [field.name for field in fields(VerifyRequest) if field.name in given]
+        request = VerifyRequest(**{name: given.pop(name) for name in names})
+        return function(request=request, **given)
 
-    decorated: Callable[..., Any] = with_request
-    for option in reversed(_VERIFY_OPTIONS):
+    decorated: _Function = with_request
+    for option in reversed(options):
         decorated = option(decorated)
     return decorated

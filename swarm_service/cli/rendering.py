@@ -29,8 +29,12 @@ _BRIEF_WIDTH = 300
 
 
 def print_report(report: Json, *, full: bool = False) -> None:
+    echo(report_text(report, full=full))
+
+
+def report_text(report: Json, *, full: bool = False) -> str:
     """Unless `full`, long evidence and long lists are cut short."""
-    echo("\n".join(_report_lines(report, full)))
+    return "\n".join(_report_lines(report, full))
 
 
 def print_finding(finding: Json) -> None:

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 import click
 
 from swarm_service.cli.progress import Progress
-from swarm_service.cli.text import one_line
+from swarm_service.cli.text import printable
 from swarm_service.client import Client, Job
 from swarm_service.submitting.verification import check_ending
 from verifiers.errors import SwarmError
@@ -26,7 +26,7 @@ def watch(client: Client, job: str, quiet: bool = False, owned: bool = True) -> 
         for event in client.events(job):
             line = progress.update(event)
             if line and not is_live and (not quiet or event["name"] == "waiting"):
-                click.echo(one_line(line), err=True)
+                click.echo(printable(line), err=True)
     return check_ending(client.job(job))
 
 

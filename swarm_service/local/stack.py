@@ -17,8 +17,6 @@ from swarm_service.local.files import StackFiles
 from swarm_service.local.identity import identify, stack_environment
 from verifiers.errors import SwarmError
 
-REDIS_PROGRAMS = ("redis-server", "valkey-server")
-
 _POLL_SECONDS = 0.02
 _SILENCE_SECONDS = 180
 _STARTERS_TURN_SECONDS = 10
@@ -132,10 +130,11 @@ class Stack:
     def _start(self, lock: int) -> None:
         self.files.clear_state()
         self.files.failure.unlink(missing_ok=True)
+        has_redis = bool(self._environment.get("SWARM_REDIS_URL"))
         order = {
             "home": str(self.files.home),
             "lock": lock,
-            "redis": None if self._environment.get("SWARM_REDIS_URL") else self._redis_program(),
+            "redis": None if has_redis else str(redis_program(self.files.home)),
             "state": {**self._identity, "starter": os.getpid(), "started": time.time()},
         }
         with self.files.log("supervisor").open("wb") as log:
@@ -154,11 +153,6 @@ class Stack:
             cause = self.files.log("supervisor").read_text(errors="replace")
             raise SwarmError(f"The local stack could not start:\n{cause}")
 
-    def _redis_program(self) -> str:
-        from verifiers.conda import program
-
-        return str(program(REDIS_PROGRAMS, "valkey-server", self.files.home / "cache"))
-
     def _raise_failure(self) -> None:
         if self.files.failure.exists():
             from swarm_service.settings import load_settings
@@ -167,6 +161,12 @@ class Stack:
             load_settings()
             cause = self.files.failure.read_text(errors="replace")
             raise SwarmError(f"The local stack could not start. {cause}")
+
+
+def redis_program(home: Path) -> Path:
+    from verifiers.conda import program
+
+    return program(("redis-server", "valkey-server"), "valkey-server", home / "cache")
 
 
 def _tell(message: str) -> None:

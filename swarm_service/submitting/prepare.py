@@ -21,6 +21,10 @@ POLICY_FILE = ".swarm/gates.yaml"
 _FALLBACK_IDENTITY = ("-c", "user.name=Swarm", "-c", "user.email=swarm@localhost")
 
 
+class EmptyPatch(BadInput):
+    """There is no work to verify."""
+
+
 @dataclass(frozen=True)
 class _Sides:
     """`base` and `head_commit` are commits, and `head` is a tree."""
@@ -51,7 +55,7 @@ class Preparer:
         if request.patch is None or b"Subproject commit " in diff:
             sent = self._send(request, diff)
         else:
-            key = (request.repo, request.base, request.policy is None)
+            key = (request.repo_path, request.base, request.policy is None)
             sent = self._bases[key] = self._bases.get(key) or self._send(request, diff)
         submission = {**sent, **contents, "options": {**sent["options"], **contents["options"]}}
         if isinstance(request.patch, str) and request.patch != STANDARD_INPUT:
@@ -69,7 +73,7 @@ class Preparer:
         recent = revisions.recent_history(checkout, sides.base)
         base, head = recent[0].tree, sides.head
         if head == base:
-            raise BadInput(_nothing_to_verify(request, sides))
+            raise EmptyPatch(_nothing_to_verify(request, sides))
         submodules = Submodules(self._client, checkout.name)
         submodules.send(checkout, filter(None, (base, head)), diff)
         notices = [*sides.notices, *submodules.notices, *_large_file_notices(checkout)]

@@ -15,6 +15,8 @@ from verifiers.errors import BadInput
 
 STANDARD_INPUT = "-"
 
+SandboxName = Literal["bubblewrap", "landlock", "container", "none"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class VerifyRequest:
@@ -39,7 +41,7 @@ class VerifyRequest:
     budget: float | None = None
     seed: int | None = None
     no_cache: bool = False
-    sandbox: Literal["bubblewrap", "landlock", "container", "none"] | None = None
+    sandbox: SandboxName | None = None
     all_findings: bool = False
     reviewer: str | None = None
 
@@ -61,6 +63,16 @@ class VerifyRequest:
         sources = (self.patch, self.goal_file, self.reference, self.tests, self.policy, *self.rival)
         return [source for source in sources if isinstance(source, str)]
 
+    @property
+    def repo_path(self) -> str:
+        return os.path.abspath(os.path.expanduser(self.repo))
+
+    def goal_text(self) -> str:
+        goal = self.goal or ""
+        if self.goal_file is not None:
+            goal = read_text(self.goal_file, "--goal-file", 4 * limits.GOAL_CHARACTERS)
+        return goal.encode(errors="replace").decode().replace("\r\n", "\n").strip()
+
     def contents(self) -> dict[str, Any]:
         """The fields of a submission that come from the named files and the options."""
         policy = self.policy and read_text(self.policy, "--policy", limits.POLICY_BYTES)
@@ -75,15 +87,12 @@ class VerifyRequest:
 
     def options(self) -> dict[str, Any]:
         """`verifiers.case.Options`, as JSON."""
-        goal = self.goal or ""
-        if self.goal_file is not None:
-            goal = read_text(self.goal_file, "--goal-file", 4 * limits.GOAL_CHARACTERS)
         try:
             test_args = shlex.split(self.test_args)
         except ValueError as error:
             raise BadInput(f"--test-args {self.test_args!r}: {error}.") from None
         return {
-            "goal": goal.encode(errors="replace").decode().replace("\r\n", "\n").strip(),
+            "goal": self.goal_text(),
             "fail_to_pass": [test.strip() for test in self.fail_to_pass],
             "scope": list(self.scope),
             "kind": self.kind,

@@ -1,0 +1,1 @@
+"""Setting a repository up for Swarm, and checking the machine."""
