@@ -1,0 +1,1 @@
+"""Verifying every line of a JSON Lines file."""
