@@ -1,12 +1,8 @@
 """The coordinator's process: `python -m swarm_service.serve`."""
 
-import contextlib
 import gc
 import logging
-import os
 import signal
-import socket
-import ssl
 import sys
 import threading
 import time
@@ -17,13 +13,13 @@ import uvicorn
 from swarm_service.api.app import create_app
 from swarm_service.api.door import Traffic
 from swarm_service.api.services import Coordinator
+from swarm_service.listening import listen_on, listen_privately, tls_context
 from swarm_service.running import run_process
 from swarm_service.settings import Settings
 from swarm_service.store.pruning import prune_regularly
 from verifiers.errors import BadInput
 
 _SHORTEST_TOKEN = 16
-_BACKLOG = 2048
 # After a drain, callers get a moment to fetch the reports that they waited for.
 _QUIET_SECONDS = 0.5
 _LINGER_SECONDS = 3
@@ -36,7 +32,6 @@ class _Server(uvicorn.Server):
         self._coordinator = coordinator
         self._traffic = Traffic()
         self._last_work = time.monotonic()
-        settings = coordinator.settings
         config = uvicorn.Config(
             create_app(coordinator, self._traffic),
             log_config=None,
@@ -47,13 +42,9 @@ class _Server(uvicorn.Server):
             proxy_headers=False,
             timeout_keep_alive=75,
             timeout_graceful_shutdown=2,
-            ssl_certfile=settings.tls_certificate,
-            ssl_keyfile=settings.tls_key,
         )
-        try:
-            config.load()
-        except (OSError, ssl.SSLError) as error:
-            raise BadInput(f"SWARM_TLS_CERTIFICATE or SWARM_TLS_KEY is unusable: {error}") from None
+        config.load()
+        config.ssl = None if coordinator.settings.socket else tls_context(coordinator.settings)
         super().__init__(config)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -77,24 +68,6 @@ class _Server(uvicorn.Server):
         return idle is not None and not self._traffic.under_way and min(rest, quiet) > idle
 
 
-def _listen(settings: Settings) -> socket.socket:
-    try:
-        if path := settings.socket:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(path)
-            listener = socket.create_server(path, family=socket.AF_UNIX, backlog=_BACKLOG)
-            os.chmod(path, 0o600)
-            return listener
-        host, _, port = settings.listen.rpartition(":")
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        address = (host.strip("[]") or "127.0.0.1", int(port))
-        listener = socket.create_server(address, family=family, backlog=_BACKLOG)
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return listener
-    except (OSError, ValueError, OverflowError) as error:
-        raise BadInput(f"cannot listen on {settings.socket or settings.listen}: {error}") from None
-
-
 def serve(settings: Settings) -> None:
     if len(settings.token.strip()) < (1 if settings.socket else _SHORTEST_TOKEN):
         raise BadInput(
@@ -102,7 +75,7 @@ def serve(settings: Settings) -> None:
             "the admin's token: `openssl rand -hex 24` makes one"
         )
     coordinator = Coordinator(settings)
-    listener = _listen(settings)
+    listener = listen_privately(settings.socket) if settings.socket else listen_on(settings.listen)
     coordinator.engine.start()
     server = _Server(coordinator)
     arguments = (settings, coordinator.redis)

@@ -58,6 +58,10 @@ class Settings(BaseSettings):
     keep_jobs: PositiveInt = 100_000
     keep_results: ByteSize = ByteSize(10 * GIBIBYTE)
 
+    # Flower's. `flower_url` is the address that browsers use, for links from the web page.
+    flower_listen: str = "127.0.0.1:5555"
+    flower_url: str = Field(default="", pattern=r"^(https?://\S+)?$")
+
     # A worker's.
     worker_name: str = Field(default_factory=socket.gethostname, pattern=r"^[\w.-]{1,100}$")
     slots: NonNegativeInt = Field(default_factory=_cores)

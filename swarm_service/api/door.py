@@ -1,7 +1,5 @@
 """What every request passes before its body is read: token, version and size."""
 
-import base64
-import binascii
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -13,10 +11,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from swarm_service.api.failures import answer_to
 from swarm_service.api.services import Coordinator
 from swarm_service.errors import Conflict, TooLarge, Unauthorized
-from swarm_service.store.tokens import Caller
+from swarm_service.store.tokens import Caller, password_in
 from swarm_service.version import VERSION, VERSION_HEADER
 
-_COOKIE = "swarm_token"
 # A newer command line must be able to see an older coordinator, and retire it.
 _FOR_ANY_VERSION = ("/health", "/v1/drain")
 
@@ -99,18 +96,12 @@ class Door:
 
 
 def _secret(request: HTTPConnection) -> str:
-    scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
+    authorization = request.headers.get("authorization", "")
+    scheme, _, credentials = authorization.partition(" ")
     if scheme.lower() == "bearer":
         return credentials.strip()
-    # A browser sends these by itself, even for another site's page, so they may only read.
-    if request.scope["method"] not in ("GET", "HEAD"):
-        return ""
-    if scheme.lower() == "basic":
-        try:
-            return base64.b64decode(credentials).decode().partition(":")[2].strip()
-        except (binascii.Error, ValueError):
-            return ""
-    return request.cookies.get(_COOKIE, "")
+    # A browser sends a password by itself, even for another site's page, so it may only read.
+    return password_in(authorization) if request.scope["method"] in ("GET", "HEAD") else ""
 
 
 def _check_version(request: HTTPConnection) -> None:

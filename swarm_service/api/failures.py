@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from swarm_service import errors
+from swarm_service.store.tokens import LOGIN_PROMPT
 from verifiers.errors import BadInput, CannotVerify, SwarmError
 
 _STATUSES: dict[type[Exception], int] = {
@@ -56,8 +57,7 @@ def answer_to(error: Exception) -> JSONResponse:
     )
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
     if status == 401:
-        # A browser then asks for the token, as a password.
-        headers["WWW-Authenticate"] = 'Basic realm="Swarm: any name, and a token as password"'
+        headers["WWW-Authenticate"] = LOGIN_PROMPT
     return JSONResponse(failure.model_dump(), status, headers)
 
 
@@ -76,6 +76,5 @@ def _explained(error: Exception) -> tuple[int, str]:
     if getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error):
         return 507, "the coordinator's disk is full"
     _log.error("a request failed", exc_info=error)
-    return 500, str(error) if isinstance(
-        error, SwarmError
-    ) else "the coordinator failed: see its log"
+    known = isinstance(error, SwarmError)
+    return 500, str(error) if known else "the coordinator failed: see its log"

@@ -21,6 +21,8 @@ Body = bytes | IO[bytes] | None
 _TIMEOUT = 900
 _CONNECT_TIMEOUT = 10
 _BLOCK = 2**16
+# In seconds, but for the last, which is in milliseconds. Not every system has each.
+_PROBING = {"TCP_KEEPIDLE": 5, "TCP_KEEPINTVL": 2, "TCP_KEEPCNT": 10, "TCP_USER_TIMEOUT": 30_000}
 # What a proxy answers while the coordinator behind it restarts.
 _GATEWAY_STATUSES = (502, 504)
 
@@ -155,7 +157,7 @@ class Transport:
         if not hasattr(self._thread, "connection"):
             self._thread.connection = self._connection()
             self._thread.connection.connect()
-            self._thread.connection.sock.settimeout(_TIMEOUT)
+            _prepare(self._thread.connection.sock)
         connection: http.client.HTTPConnection = self._thread.connection
         if body is not None and not isinstance(body, bytes):
             headers = {**headers, "Content-Length": str(body.seek(0, os.SEEK_END))}
@@ -174,6 +176,16 @@ class Transport:
         secure = self._address.scheme == "https"
         kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
         return kind(self._address.netloc, timeout=_CONNECT_TIMEOUT, blocksize=_BLOCK)
+
+
+def _prepare(connected: socket.socket) -> None:
+    """Without probes, a wait for a machine that has vanished would last the whole timeout."""
+    connected.settimeout(_TIMEOUT)
+    if connected.family != socket.AF_UNIX:
+        connected.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for name, value in _PROBING.items():
+            if hasattr(socket, name):
+                connected.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
 def _copy(response: http.client.HTTPResponse, into: IO[bytes]) -> bytes:

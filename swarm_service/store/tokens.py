@@ -1,5 +1,6 @@
 """Tokens, of which Redis holds only a hash."""
 
+import base64
 import hashlib
 import hmac
 import secrets
@@ -19,6 +20,8 @@ _INCLUDES: dict[Scope, frozenset[Scope]] = {
     "worker": frozenset({"worker"}),
     "admin": frozenset({"read", "submit", "worker", "admin"}),
 }
+# With this a browser asks for the token, as a password.
+LOGIN_PROMPT = 'Basic realm="Swarm: any name, and a token as password"'
 _RESERVED_NAMES = ("admin", "local")
 
 
@@ -42,6 +45,16 @@ class Token(Record):
     scope: Scope
     created: float
     expires: float | None = None
+
+
+def password_in(authorization: str) -> str:
+    """The password of a browser's login, given the header's value."""
+    scheme, _, credentials = authorization.partition(" ")
+    try:
+        login = base64.b64decode(credentials).decode() if scheme.lower() == "basic" else ""
+    except ValueError:
+        return ""
+    return login.partition(":")[2].strip()
 
 
 def _hashed(secret: str) -> str:

@@ -1,0 +1,3 @@
+coordinator: swarm serve
+worker: swarm worker
+flower: swarm flower
