@@ -8,11 +8,12 @@ import click
 from swarm_service.cli.rendering import print_report
 from swarm_service.cli.watching import watch
 from swarm_service.client import Client
+from swarm_service.formats import FORMATS
 from swarm_service.local import connect
 from swarm_service.submitting.verification import fetch_report
 from verifiers.errors import BadInput
 
-_FORMATS = ("text", "json", "markdown", "html", "sarif", "junit")
+_FORMATS = ("text", "json", *FORMATS)
 
 
 @click.command()
