@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 from pydantic import PositiveFloat, StringConstraints
 
 from swarm_service.workflows.protocol import Json
-from verifiers.case import SandboxName
+from verifiers.case import Options
 from verifiers.record import Record
 
 Role = Literal["builder", "reviewer", "scout", "coordinator"]
-Commit = Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
+Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
 ModuleName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z_]*$")]
 
 
@@ -17,7 +17,7 @@ class AgentRequest(Record):
     """`base` and `start` are commits in the mirror `repository`.
 
     `agent` is a preset, or `preset:model`. The clone holds `start`, an earlier run's `commit`, or
-    else the base. Changes to the `locked` paths are undone, and so are all of a scout's.
+    else the base. The `locked` files stay as they are there, and so do all files for a scout.
     `equipment` maps modules of `swarm_service.agents.equipment` to their data.
     """
 
@@ -33,9 +33,17 @@ class AgentRequest(Record):
     snapshot_seconds: PositiveFloat = 30
     locked: tuple[str, ...] = ()
     equipment: dict[ModuleName, Json] = {}
-    sandbox: SandboxName | None = None
+    # These choose the sandbox, and the project's environment that the agent can run tests in.
+    options: Options = Options()
+    policy: str | None = None
+    submodules: dict[str, str] = {}
     # The job that gets a `Progress` as the signal `agent_progress`.
     watcher: str | None = None
+
+    @property
+    def roots(self) -> list[str]:
+        """All that a worker needs from the mirror."""
+        return [self.base, self.start or self.base, *self.submodules.values()]
 
 
 class Usage(Record):
@@ -97,3 +105,30 @@ class AgentResult(Record):
     seconds: float = 0
     transcript: str = ""
     resumes_at: float | None = None
+
+
+class AgentOrder(Record):
+    """The arguments of the task `agent`."""
+
+    request: AgentRequest
+
+
+class AgentName(Record):
+    agent: str
+
+
+class Route(Record):
+    needs: tuple[str, ...] = ()
+
+
+class Nothing(Record):
+    pass
+
+
+class Checkpoint(Record):
+    """What a run has reached, for its watcher, and for the attempt that takes over from it."""
+
+    format: Literal[1] = 1
+    progress: Progress | None = None
+    usage: Usage = Usage()
+    seconds: float = 0

@@ -9,10 +9,15 @@ from verifiers.record import Record
 
 
 class Target(Record):
-    """A branch at `location`: a URL, or the path of a repository on the coordinator's machine."""
+    """A branch at `location`: a URL, or the path of a repository on the coordinator's machine.
+
+    With `remote`, the branch is on that remote of the repository at the path, whose git settings
+    hold the credentials.
+    """
 
     location: str
     branch: str
+    remote: str | None = None
 
 
 class Author(Record):
@@ -42,7 +47,11 @@ class MergeRequest(Record):
     tests: str | None = None
     reference: str | None = None
     rivals: tuple[str, ...] = ()
+    # More rivals, which are merged as `head` is.
+    rival_commits: tuple[Commit, ...] = ()
     policy: str | None = None
+    fixes_by_path: dict[str, int] = {}
+    submodules: dict[str, str] = {}
     author: Author | None = None
     # A finished verification, which counts if it was of the very same case.
     verified: str | None = None

@@ -1,0 +1,1 @@
+"""The merge queue, and the only code that moves a branch."""

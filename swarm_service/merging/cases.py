@@ -1,0 +1,36 @@
+"""What is verified for a merge: the merged result, against the commit that it would follow."""
+
+from contextlib import suppress
+
+from swarm_service.intake import build_base, build_case
+from swarm_service.merging.commits import Conflict, merged_tree
+from swarm_service.submission import Submission
+from swarm_service.workflows.merge.request import MergeRequest
+from verifiers.case import Case
+from verifiers.git import Repository
+
+
+def merge_case(mirror: Repository, request: MergeRequest, parent: str, commit: str) -> Case:
+    agent = request.author.agent if request.author else request.options.agent
+    submission = Submission(
+        repository=request.repository,
+        title=request.title,
+        base=parent,
+        head=commit,
+        tests=request.tests,
+        reference=request.reference,
+        rivals=request.rivals,
+        policy=request.policy,
+        submodules=request.submodules,
+        fixes_by_path=request.fixes_by_path,
+        options=request.options.model_copy(update={"for_merge": True, "agent": agent}),
+    )
+    case = build_case(mirror, submission)
+    if not request.rival_commits:
+        return case
+    base, rivals = build_base(mirror, submission), list(case.rivals)
+    for rival in request.rival_commits:
+        with suppress(Conflict):
+            rivals.append(base.as_tested(merged_tree(mirror, parent, rival)))
+    distinct = (tree for tree in dict.fromkeys(rivals) if tree not in (case.base, case.patched))
+    return case.model_copy(update={"rivals": tuple(distinct)})
