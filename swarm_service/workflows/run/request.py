@@ -27,6 +27,7 @@ class RunRequest(Record):
     max_tokens: PositiveInt = 20_000_000
     agent_seconds: PositiveFloat = 1800
     policy: str | None = None
+    submodules: dict[str, str] = {}
     merge: bool = True
 
 

@@ -1,0 +1,28 @@
+"""Scripted agents: shell scripts with the prompt in `$prompt`, and their role in `$SWARM_ROLE`."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+from swarm_service.agents.presets import FILE_NAME
+
+PYTHON = ("--python", sys.executable)
+
+
+def writing(files):
+    """Shell commands that write `files`."""
+    return "".join(
+        f"mkdir -p {Path(path).parent}; printf %s {shlex.quote(text)} > {path}\n"
+        for path, text in files.items()
+    )
+
+
+def add_agent(home, name, script, **preset):
+    """Add a preset to the agents.yaml of the stack or the worker whose SWARM_HOME is `home`."""
+    file = Path(home) / FILE_NAME
+    presets = json.loads(file.read_text())["agents"]["presets"] if file.exists() else {}
+    presets[name] = {"command": ["sh", "-c", f"prompt=$(cat)\n{script}"], **preset}
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(json.dumps({"agents": {"presets": presets}}))
+    return name
