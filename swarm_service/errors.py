@@ -41,12 +41,14 @@ class Unavailable(SwarmError):
 
 
 def problem_of(error: BaseException) -> Problem:
+    # A message may quote a file's name that is not Unicode, which JSON cannot hold.
+    message = str(error).encode(errors="replace").decode()
     if isinstance(error, BadInput):
-        return Problem(kind="bad_input", message=str(error))
+        return Problem(kind="bad_input", message=message)
     if isinstance(error, CannotVerify):
-        return Problem(kind="cannot_verify", message=str(error))
+        return Problem(kind="cannot_verify", message=message)
     named = "" if isinstance(error, SwarmError) else f"{type(error).__name__}: "
-    return Problem(kind="fault", message=f"{named}{error}")
+    return Problem(kind="fault", message=f"{named}{message}")
 
 
 def error_of(problem: Problem) -> SwarmError:

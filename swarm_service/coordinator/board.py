@@ -7,17 +7,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from swarm_service.coordinator.scheduler import RANKS, Assign, Scheduler, Worker
+from swarm_service.coordinator.lanes import RANKS
+from swarm_service.coordinator.scheduler import Assign, Scheduler, Worker
 from swarm_service.store.inbox import Lapsed, Outcome
 from swarm_service.store.jobs import Job
 from swarm_service.store.leases import task_of
-from swarm_service.store.ledger import Ledger, Task
+from swarm_service.store.ledger import ATTEMPTS, Ledger, Task
 from swarm_service.store.workers import Advertisement
 from swarm_service.version import VERSION
 from swarm_service.workflows.protocol import Problem, RunEffect, RunTask
 from verifiers.record import digest
 
-ATTEMPTS = 3
 _RETRY_PAUSE = 0.5
 
 

@@ -1,7 +1,7 @@
 """What callers ask of the loop. Each command may arrive twice, and acts once."""
 
+from swarm_service.coordinator.lanes import RANKS
 from swarm_service.coordinator.runner import Runner
-from swarm_service.coordinator.scheduler import RANKS
 from swarm_service.store.inbox import CancelJob, Signal, Submit
 from swarm_service.store.jobs import Job
 from swarm_service.store.ledger import Answer

@@ -17,7 +17,6 @@ from swarm_service.store.files import DiskBlobs
 from swarm_service.store.leases import task_of
 from swarm_service.store.ledger import Task
 from swarm_service.store.mirrors import Mirrors
-from swarm_service.workflows.protocol import as_json
 from verifiers.errors import BadInput, CannotVerify
 from verifiers.git import Repository
 
@@ -76,8 +75,9 @@ class Effects:
             if name not in self._handlers:
                 raise CannotVerify(f"the coordinator has no effect {name!r}")
             handler = self._handlers[name]
-            result = as_json(handler.run(context, handler.arguments.model_validate_json(arguments)))
-            return inbox.Outcome(token=token, result=result, seconds=time.monotonic() - began)
+            result = handler.run(context, handler.arguments.model_validate_json(arguments))
+            outcome = inbox.Outcome.of(token, result)
+            return outcome.model_copy(update={"seconds": time.monotonic() - began})
         except Exception as error:
             if is_outage(error):
                 raise

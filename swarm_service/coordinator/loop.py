@@ -56,11 +56,13 @@ class Loop:
         workflows: Workflows,
         effects: Effects,
         publish: Callable[[Task, str], None],
+        clock: Callable[[], float] = time.time,
     ) -> None:
         self._settings = settings
         self._redis = redis
         self._effects = effects
         self._publish = publish
+        self._clock = clock
         self._leases = Leases(redis, settings.lease_seconds)
         # A local stack's one worker will never offer more than it does.
         self._unmatched = Unmatched(0 if settings.socket else settings.unmatched_seconds)
@@ -84,8 +86,8 @@ class Loop:
     def turn(self) -> Turn:
         runner, turn = self.runner, self._turn
         wake = min(self._next_tick, runner.timers.first()[0], runner.board.next_retry)
-        messages = inbox.receive(self._redis, self._position, _BATCH, wake - time.time())
-        runner.begin_turn(turn.ledger, time.time())
+        messages = inbox.receive(self._redis, self._position, _BATCH, wake - self._clock())
+        runner.begin_turn(turn.ledger, self._clock())
         if not self._next_tick - _TICK <= runner.now < self._next_tick:
             self._tick()
         for position, text in messages:

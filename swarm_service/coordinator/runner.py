@@ -159,7 +159,7 @@ class Runner:
             raise BadInput(f"there is no kind of job {self.open[job].record.kind!r}")
         if isinstance(event, flow.Started):
             record = self.update(job, status="running", started=self.now)
-            if workflow.queued:
+            if job in self.scheduler.waiting:
                 self.scheduler.admitted(record)
             self.announce(job, "started", {})
             request = workflow.request.model_validate_json(self.ledger.request(job))
@@ -167,6 +167,9 @@ class Runner:
         else:
             state = workflow.state.model_validate_json(self.ledger.state(job))
         state, actions = workflow.step(state, event)
+        for action in actions:
+            # One that cannot be stored must fail its job here, and not the turn of all jobs.
+            action.model_dump_json(exclude={"arguments", "request"})
         self.ledger.set_state(job, state.model_dump_json())
         return list(actions)
 

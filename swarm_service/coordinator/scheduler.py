@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from swarm_service.coordinator.lanes import Lane, Lanes, Ready
 from swarm_service.store.jobs import Job
 from swarm_service.store.ledger import Task
 from swarm_service.store.workers import QUEUES, Advertisement
 
-RANKS = {"high": 0, "normal": 1, "low": 2}
 # Jobs that all wait for one shared task leave slots idle, but admitting more would not help.
 _JOBS_PER_SLOT = 3
 _FEWEST_JOBS = 4
@@ -41,25 +41,6 @@ class Worker:
         return all(need in self.advertised.offers for need in needs)
 
 
-@dataclass(order=True, frozen=True)
-class _Ready:
-    job_created: float
-    order: int
-    task: Task = field(compare=False)
-
-
-@dataclass
-class _Lane:
-    """The work of one repository at one priority in one queue."""
-
-    rank: int
-    ready: dict[tuple[str, ...], list[_Ready]] = field(default_factory=dict)
-    waiting: list[tuple[float, str]] = field(default_factory=list)
-    admitted: set[str] = field(default_factory=set)
-    running: int = 0
-    served: int = 0
-
-
 @dataclass(frozen=True)
 class Assign:
     task: Task
@@ -72,44 +53,50 @@ class Admit:
 
 
 class Scheduler:
-    """What is taken away stays in its heap, and is skipped when it comes up."""
-
     def __init__(self) -> None:
         self.workers: dict[str, Worker] = {}
         self.ready: dict[str, Task] = {}
         self.waiting: set[str] = set()
-        self._lanes: dict[str, dict[tuple[int, str], _Lane]] = {queue: {} for queue in QUEUES}
-        self._running: dict[str, _Lane] = {}
+        self._admitted: set[str] = set()
+        self._lanes = {queue: Lanes(self._is_ready, self.waiting.__contains__) for queue in QUEUES}
+        self._running: dict[str, Lane] = {}
+        self._last_tries: dict[str, tuple[str, str]] = {}
         self._turns = itertools.count(1)
 
     def add_waiting(self, job: Job) -> None:
         self.waiting.add(job.id)
-        heapq.heappush(self._lane("verify", job).waiting, (job.created, job.id))
+        self._lanes["verify"].add_waiting(job)
 
     def admitted(self, job: Job) -> None:
         self.waiting.discard(job.id)
-        self._lane("verify", job).admitted.add(job.id)
+        self._admitted.add(job.id)
+        self._lanes["verify"].of(job).admitted.add(job.id)
 
     def remove_job(self, job: Job) -> None:
         self.waiting.discard(job.id)
-        self._lane("verify", job).admitted.discard(job.id)
+        if job.id in self._admitted:
+            self._admitted.remove(job.id)
+            self._lanes["verify"].of(job).admitted.remove(job.id)
 
     def add_ready(self, task: Task, job: Job) -> None:
         """A shared task is added for each job, and goes with the first whose turn it is."""
         self.ready[task.id] = task
-        heap = self._lane(task.queue, job).ready.setdefault(task.needs, [])
-        heapq.heappush(heap, _Ready(job.created, task.order, task))
+        heap = self._lanes[task.queue].of(job).ready.setdefault((task.needs, task.is_last_try), [])
+        heapq.heappush(heap, Ready(job.created, task.order, task))
 
     def started(self, task: Task, job: Job) -> None:
         self.ready.pop(task.id, None)
-        lane = self._running[task.id] = self._lane(task.queue, job)
+        lane = self._running[task.id] = self._lanes[task.queue].of(job)
         lane.running += 1
         lane.served = next(self._turns)
+        if task.is_last_try:
+            self._last_tries[task.id] = task.worker, task.queue
         if worker := self.workers.get(task.worker):
             worker.busy[task.queue] += 1
 
     def remove_task(self, task: Task) -> None:
         self.ready.pop(task.id, None)
+        self._last_tries.pop(task.id, None)
         if lane := self._running.pop(task.id, None):
             lane.running -= 1
             if worker := self.workers.get(task.worker):
@@ -119,52 +106,47 @@ class Scheduler:
         for queue in QUEUES:
             free = [worker for worker in self.workers.values() if worker.free(queue) > 0]
             slots = sum(worker.slots(queue) for worker in self.workers.values())
+            most = max(_FEWEST_JOBS, slots * _JOBS_PER_SLOT)
             # With no slot at all, a few jobs start, so that they can say what they lack.
-            if slots and not free:
-                continue
-            for lane in self._in_turn(queue):
-                if assignment := self._assignment(lane, free):
-                    return assignment
-                if lane.waiting and len(lane.admitted) < max(_FEWEST_JOBS, slots * _JOBS_PER_SLOT):
-                    return Admit(lane.waiting[0][1])
+            may_move = free or (not slots and queue == "verify" and len(self._admitted) < most)
+            if may_move and (move := self._move(self._lanes[queue].in_turn(), free, most)):
+                return move
         return None
 
     def unmatched(self) -> Iterator[Task]:
         """The ready tasks that no worker could take even if it were free."""
         for queue, lanes in self._lanes.items():
             able = [worker for worker in self.workers.values() if worker.slots(queue)]
-            for lane in lanes.values():
-                for needs, heap in lane.ready.items():
-                    if not any(worker.meets(needs) for worker in able):
-                        yield from (each.task for each in heap if self._is_ready(each.task))
-
-    def _lane(self, queue: str, job: Job) -> _Lane:
-        rank = RANKS[job.priority]
-        return self._lanes[queue].setdefault((rank, job.repository), _Lane(rank))
+            for heap in (heap for lane in lanes.active for heap in lane.ready.values()):
+                if not any(worker.meets(heap[0].task.needs) for worker in able):
+                    yield from (each.task for each in heap if self._is_ready(each.task))
 
     def _is_ready(self, task: Task) -> bool:
         return self.ready.get(task.id) is task
 
-    def _in_turn(self, queue: str) -> list[_Lane]:
-        lanes = self._lanes[queue]
-        for name, lane in list(lanes.items()):
-            self._tidy(lane)
-            if not (lane.ready or lane.waiting or lane.admitted or lane.running):
-                del lanes[name]
-        return sorted(lanes.values(), key=lambda lane: (lane.rank, lane.running, lane.served))
+    def _move(self, lanes: list[Lane], free: list[Worker], most: int) -> Assign | Admit | None:
+        """In a crowd, started jobs go first, or one job of each repository would crawl along."""
+        is_crowded = len(self._admitted) >= most
+        for _, equals in itertools.groupby(lanes, lambda lane: lane.rank):
+            admission = None
+            for lane in equals:
+                if assignment := self._assignment(lane, free):
+                    return assignment
+                if not admission and lane.waiting and len(lane.admitted) < most:
+                    admission = Admit(lane.waiting[0][1])
+                    if not is_crowded:
+                        break
+            if admission:
+                return admission
+        return None
 
-    def _tidy(self, lane: _Lane) -> None:
-        while lane.waiting and lane.waiting[0][1] not in self.waiting:
-            heapq.heappop(lane.waiting)
-        for needs, heap in list(lane.ready.items()):
-            while heap and not self._is_ready(heap[0].task):
-                heapq.heappop(heap)
-            if not heap:
-                del lane.ready[needs]
-
-    @staticmethod
-    def _assignment(lane: _Lane, free: list[Worker]) -> Assign | None:
+    def _assignment(self, lane: Lane, free: list[Worker]) -> Assign | None:
         for first in sorted(heap[0] for heap in lane.ready.values()):
-            if able := [worker for worker in free if worker.meets(first.task.needs)]:
+            if able := [worker for worker in free if self._may_take(worker, first.task)]:
                 return Assign(first.task, able)
         return None
+
+    def _may_take(self, worker: Worker, task: Task) -> bool:
+        """Two last tries never run side by side: one may be what brought the other down."""
+        clash = task.is_last_try and (worker.name, task.queue) in self._last_tries.values()
+        return worker.meets(task.needs) and not clash

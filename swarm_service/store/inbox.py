@@ -2,7 +2,8 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
+from pydantic_core import from_json
 
 from swarm_service.client.shapes import Priority
 from swarm_service.store.connection import INBOX, Connection
@@ -52,6 +53,11 @@ class Outcome(_Message):
     result: Json = {}
     problem: Problem | None = None
     seconds: float = 0
+
+    @classmethod
+    def of(cls, token: str, result: BaseModel) -> "Outcome":
+        """A result that cannot be sent fails here, as the fault of whatever made it."""
+        return cls(token=token, result=from_json(result.model_dump_json()))
 
 
 class Lapsed(_Message):

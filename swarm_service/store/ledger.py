@@ -13,6 +13,7 @@ from swarm_service.store.leases import Leases
 from swarm_service.workflows.protocol import Json, Problem
 from verifiers.record import Record
 
+ATTEMPTS = 3
 _ANSWER_SECONDS = 3600
 
 
@@ -33,6 +34,10 @@ class Task(BaseModel):
     failures: int = 0
     token: str | None = None
     worker: str = ""
+
+    @property
+    def is_last_try(self) -> bool:
+        return self.failures == ATTEMPTS - 1
 
 
 class Answer(Record):

@@ -12,12 +12,13 @@ from swarm_service.errors import Conflict, Forbidden, NotFound
 from swarm_service.store.connection import TOKENS, Connection
 from verifiers.record import Record
 
-Scope = Literal["read", "submit", "admin", "worker"]
+Scope = Literal["read", "submit", "admin", "worker", "agent"]
 
 _INCLUDES: dict[Scope, frozenset[Scope]] = {
     "read": frozenset({"read"}),
     "submit": frozenset({"read", "submit"}),
     "worker": frozenset({"worker"}),
+    "agent": frozenset({"agent"}),
     "admin": frozenset({"read", "submit", "worker", "admin"}),
 }
 # With this a browser asks for the token, as a password.

@@ -21,7 +21,7 @@ from swarm_service.settings import Settings
 from swarm_service.store.connection import connect, is_outage, revocations_channel
 from swarm_service.store.inbox import Lapsed, Outcome
 from swarm_service.store.leases import Leases
-from swarm_service.workflows.protocol import Problem, as_json
+from swarm_service.workflows.protocol import Problem
 from tasks.worker.context import Context
 from tasks.worker.scratch import Scratch
 from verifiers.errors import BadInput, Cancelled, CannotVerify
@@ -129,10 +129,7 @@ class Slot:
                 result = handler.run(context, handler.arguments.model_validate_json(arguments))
             finally:
                 attempt.interruptible = False
-        outcome = Outcome(token=attempt.token, result=as_json(result))
-        # A result that cannot be sent must fail here, as the task's own fault.
-        outcome.model_dump_json()
-        return outcome
+        return Outcome.of(attempt.token, result)
 
     def _release(self, message: Outcome | Lapsed) -> bool:
         while True:
@@ -189,5 +186,4 @@ def _problem(error: Exception | SystemExit, name: str, job: str) -> Problem:
     problem = problem_of(error)
     # What the coordinator refuses a worker is no fault of the job's input.
     kind = "fault" if isinstance(error, Refused) else problem.kind
-    message = mask(problem.message)[:_LONGEST_MESSAGE].encode(errors="replace").decode()
-    return Problem(kind=kind, message=message)
+    return Problem(kind=kind, message=mask(problem.message)[:_LONGEST_MESSAGE])

@@ -41,6 +41,8 @@ def step(state, event):
         raise BadInput("not that signal")
     if cue == "bug":
         raise ZeroDivisionError("a bug")
+    if cue == "garble":
+        return state, [flow.Summarize.model_construct(fields={"title": "\ud800"})]
     state.events += 1
     state.seen[cue] = flow.as_json(event)
     actions = [getattr(flow, kind)(**fields) for kind, fields in state.script.on.get(cue, [])]
