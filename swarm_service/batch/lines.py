@@ -69,7 +69,8 @@ class BatchFile:
             given = _parse(self._file.readline(LINE_BYTES + 1))
             name = _checked_id(given.pop("id", name))
             given.pop("json", None)
-            advisory = given.pop("advisory", False) is True
+            if not isinstance(advisory := given.pop("advisory", False), bool):
+                raise BadInput("`advisory` must be true or false.")
             return Line(place.number, name, self._request(given), advisory)
         except BadInput as error:
             return Line(place.number, name, problem=str(error))
@@ -121,14 +122,14 @@ def _parse(text: bytes) -> dict[str, Any]:
     if len(text) > LINE_BYTES:
         raise BadInput(f"The line is longer than the limit of {LINE_BYTES // 2**20} MiB.")
     try:
-        written = json.loads(text.decode("utf-8-sig"))
+        written = json.loads(text.decode("utf-8-sig"), object_pairs_hook=tuple)
     except (ValueError, RecursionError) as error:
         cause = re.sub(r"line \d+ (column \d+).*", r"\1", str(error))
         raise BadInput(f"The line is not JSON: {cause}.") from None
-    if not isinstance(written, dict):
+    if not isinstance(written, tuple):
         raise BadInput("The line must be a JSON object.")
     given = {}
-    for key, value in written.items():
+    for key, value in written:
         name = _option_name(key)
         if name in given:
             raise BadInput(f"The line gives `{name}` twice.")

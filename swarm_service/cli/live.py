@@ -18,10 +18,13 @@ def live_display(progress: Progress) -> Live:
 
     def draw() -> RenderableType:
         table = Table.grid(padding=(0, 1))
-        for _ in range(4):
+        for _ in range(3):
             table.add_column(no_wrap=True)
+        # Only a column that may wrap gives way in a narrow terminal.
+        table.add_column()
         for name, layer in progress.layers.items():
             mark, state = _state(layer, spinner)
+            state.no_wrap, state.overflow = True, "ellipsis"
             table.add_row(" ", mark, name, state)
         seconds = Text(f"{time.monotonic() - progress.began:.0f} s", style="dim")
         return Group(Text.assemble((one_line(progress.headline), "bold"), "  ", seconds), table)

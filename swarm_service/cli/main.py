@@ -1,5 +1,6 @@
 """Finds the commands, imports only the one that is called, and turns errors into exit codes."""
 
+import gc
 import os
 import re
 import signal
@@ -77,6 +78,9 @@ def main() -> int:
     except Exception:
         sys.excepthook(*sys.exc_info())
         return exits.ERROR
+    finally:
+        # Spares the collection at exit, which takes as long as a request.
+        gc.freeze()
 
 
 def _run() -> int:

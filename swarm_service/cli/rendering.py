@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from swarm_service.cli.text import counted, one_line, printable
+from swarm_service.cli.text import clipped, counted, one_line, printable
 
 Json = Mapping[str, Any]
 
@@ -26,6 +26,7 @@ _BRIEF_LINES = 25
 _BRIEF_NOTES = 5
 _BRIEF_NAMES = 5
 _BRIEF_WIDTH = 300
+_SUMMARY_WIDTH = 120
 
 
 def print_report(report: Json, *, full: bool = False) -> None:
@@ -57,7 +58,10 @@ def _report_lines(report: Json, full: bool) -> Iterator[str]:
     yield ""
     for name, layer in report["layers"].items():
         status = layer["status"]
-        yield f"  {name:<11} {styled(status, f'{status:<10}')}  {one_line(layer['summary'])}"
+        summary = one_line(layer["summary"])
+        if not full or layer["summary"] == report["reason"]:
+            summary = clipped(summary, _SUMMARY_WIDTH)
+        yield f"  {name:<11} {styled(status, f'{status:<10}')}  {summary}"
         yield from _set_aside(layer, full)
     findings = sorted(report["findings"], key=lambda finding: _EFFECTS.index(finding["effect"]))
     stopping = sum(finding["effect"] != "note" for finding in findings)
@@ -120,7 +124,7 @@ def _shortened(lines: list[str], *, keep_end: bool) -> list[str]:
     if (left := len(lines) - _BRIEF_LINES) > 1:
         gap = f"... {counted(left, 'more line')}"
         lines = [gap, *lines[left:]] if keep_end else [*lines[:_BRIEF_LINES], gap]
-    return [line if len(line) <= _BRIEF_WIDTH else f"{line[:_BRIEF_WIDTH]}..." for line in lines]
+    return [clipped(line, _BRIEF_WIDTH) for line in lines]
 
 
 def _footer(report: Json) -> str:

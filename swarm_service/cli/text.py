@@ -15,5 +15,9 @@ def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
+def clipped(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

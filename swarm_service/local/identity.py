@@ -26,7 +26,7 @@ _SETTING = re.compile(
 # These describe the caller's own shell, project or git hook, and the stack serves every project.
 _CALLERS_OWN = re.compile(
     r"GIT_(?!SSH|SSL|ASKPASS|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)).*|VIRTUAL_ENV|(OLD)?PWD|PYTEST_.*"
-    r"|PYTHON(PATH|STARTUP|INSPECT|OPTIMIZE|WARNINGS)|CELERY_.*|SWARM_(URL|TOKEN)"
+    r"|PYTHON(PATH|STARTUP|INSPECT|OPTIMIZE|WARNINGS|DONTWRITEBYTECODE)|CELERY_.*|SWARM_(URL|TOKEN)"
 )
 
 

@@ -72,11 +72,12 @@ class Preparer:
             sides = _current_work(checkout, request, local=self._client.is_local)
         recent = revisions.recent_history(checkout, sides.base)
         base, head = recent[0].tree, sides.head
-        if head == base:
-            raise EmptyPatch(_nothing_to_verify(request, sides))
         submodules = Submodules(self._client, checkout.name)
         submodules.send(checkout, filter(None, (base, head)), diff)
-        notices = [*sides.notices, *submodules.notices, *_large_file_notices(checkout)]
+        notices = [*sides.notices, *submodules.notices]
+        if head == base:
+            raise EmptyPatch(_nothing_to_verify(request, sides.base, notices))
+        notices += _large_file_notices(checkout)
         if request.policy is None:
             notices += _policy_notices(checkout, base)
         if self._history:
@@ -143,11 +144,11 @@ def _named_base(checkout: Checkout, name: str, head: str) -> tuple[str, tuple[st
     )
 
 
-def _nothing_to_verify(request: VerifyRequest, sides: _Sides) -> str:
+def _nothing_to_verify(request: VerifyRequest, base: str, notices: list[str]) -> str:
     subject = request.rev or "the current branch, with its uncommitted work,"
     advice = () if request.rev else ("To verify the last commit, run `swarm verify HEAD`.",)
-    problem = f"The patch is empty: {subject} does not differ from its base {sides.base[:12]}."
-    return " ".join((problem, *sides.notices, *advice))
+    problem = f"The patch is empty: {subject} does not differ from its base {base[:12]}."
+    return " ".join((problem, *notices, *advice))
 
 
 def _head_as_commit(checkout: Checkout, sides: _Sides) -> str | None:

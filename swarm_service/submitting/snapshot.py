@@ -23,6 +23,9 @@ def take_snapshot(checkout: Checkout, *, untracked: bool, leave: Collection[Path
     """Untracked files are listed, and with `untracked` included, except those to `leave`."""
     if checkout.is_bare:
         raise BadInput(f"{checkout.root} has no work tree. Name a revision, or give --patch.")
+    if unmerged := checkout.git.text("ls-files", "--unmerged", "-z"):
+        path = unmerged.split("\0")[0].partition("\t")[2]
+        raise BadInput(f"There is an unresolved conflict in {path}. Resolve it, and `git add` it.")
     index = {"GIT_INDEX_FILE": str(checkout.scratch / "index")}
     with suppress(FileNotFoundError):
         # Git compares each file's time with the index's own, so the copy must keep it.

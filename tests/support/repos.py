@@ -36,6 +36,13 @@ FIX = {
 BREAKING_FIX = {**FIX, "calc.py": FIX["calc.py"].replace("* 2", "* 3")}
 NO_FIX = {**NEW_TEST, "calc.py": CALC["calc.py"].replace("min(value, high)", "min(high, value)")}
 
+ENDLESS_COMMAND = ["sleep", "86399"]
+ENDLESS = {
+    **FIX,
+    "tests/test_endless.py": "import subprocess\n\n\n"
+    f"def test_endless():\n    subprocess.run({ENDLESS_COMMAND})\n",
+}
+
 
 class Repo:
     """A work tree. `files` map a path to its text or bytes, or to None to delete it."""

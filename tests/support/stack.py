@@ -5,12 +5,15 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from swarm_service.local import LocalClient
 from swarm_service.local.stack import Stack
-from tests.support.repos import GIT_ENVIRONMENT
+from tests.support.repos import ENDLESS_COMMAND, GIT_ENVIRONMENT
 
 SWARM = (sys.executable, "-P", "-m", "swarm_service")
 DEADLINE = 300
@@ -62,6 +65,20 @@ class LocalStack:
                 process.kill()
         return Result(process.returncode, out.decode(), err.decode())
 
+    def processes(self):
+        """The running stack's supervisor, and all below it."""
+        supervisor = psutil.Process(self.stack.files.read_state()["pid"])
+        return [supervisor, *supervisor.children(recursive=True)]
+
+    def endless_tests(self):
+        """The processes that the patch `ENDLESS` has started."""
+        found = []
+        for process in self.processes():
+            with suppress(psutil.Error):
+                if process.cmdline() == ENDLESS_COMMAND:
+                    found.append(process)
+        return found
+
     def stop(self):
         self.stack.stop()
 
@@ -79,3 +96,11 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, f"still false after {seconds} s: {condition}"
         time.sleep(0.05)
     return result
+
+
+def is_alive(process):
+    """A zombie has ended, though a container's first process may never collect it."""
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -8,7 +8,7 @@ import click
 
 from swarm_service.cli.options import json_option
 from swarm_service.cli.rendering import echo, styled
-from swarm_service.cli.text import one_line
+from swarm_service.cli.text import clipped, one_line
 from swarm_service.client import Job
 from swarm_service.client.shapes import Status
 from swarm_service.local import connect
@@ -64,7 +64,7 @@ def _row(job: Job) -> tuple[str, ...]:
         one_line(str(outcome)) if job["status"] == "done" else job["status"],
         _age(time.time() - job["created"]),
         one_line(job["repository"]),
-        title if len(title) <= _TITLE_WIDTH else f"{title[: _TITLE_WIDTH - 3]}...",
+        clipped(title, _TITLE_WIDTH),
     )
 
 
