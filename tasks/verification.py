@@ -3,8 +3,10 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from importlib.util import find_spec
 
+from swarm_service.agents.reviewing import consult
 from swarm_service.contexts import Handler, TaskContext
 from swarm_service.store.exchange import RedisExchange, kept_counterexamples
 from swarm_service.workflows.verification.messages import (
@@ -55,8 +57,10 @@ def falsify(context: TaskContext, order: MemberOrder) -> MemberResult:
         return MemberResult(brief=Outcome(unmeasured=(gap,)))
     earlier = _earlier_leads(context, order)
     with closing(RedisExchange(context.redis, context.job, context.key, earlier)) as exchange:
+        workspace = context.workspace(case)
         trial = Trial(
-            workspace=context.workspace(case),
+            workspace=workspace,
+            consult=partial(consult, context, workspace, member.seconds),
             member=member,
             exchange=exchange,
             analysis=order.change,

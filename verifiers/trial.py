@@ -1,5 +1,6 @@
 """All that one member is given to work with."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from verifiers.lab import Lab
 from verifiers.languages import languages
 from verifiers.leads import Exchange
 from verifiers.member import Member
+from verifiers.proposals import Proposal
 from verifiers.survey import Survey
 from verifiers.workspace import Workspace
 
@@ -25,6 +27,8 @@ class Trial:
     exchange: Exchange
     analysis: Change | None = None
     surveys: tuple[Survey, ...] = ()
+    # Gives a prompt to the agent that serves as the reviewer.
+    consult: Callable[[str], Proposal] | None = None
 
     @property
     def case(self) -> Case:

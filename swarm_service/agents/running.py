@@ -65,6 +65,7 @@ class _Run:
         self.agent = find_agent(self.settings.home, request.agent)
         self.checkpoints = Checkpoints(context.redis, context.job)
         self.earlier = self.checkpoints.load()
+        self.served = self.earlier.served
         start = request.start or request.base
         work = self.earlier.progress and self.earlier.progress.work
         self.uploaded = work.commit if work else start
@@ -116,7 +117,7 @@ class _Run:
                     stopped = stopped or self.checkpoints.must_stop()
                     if stopped or self.reader.hopeless:
                         process.end()
-                    elif time.monotonic() > due:
+                    elif time.monotonic() > due or self.checkpoints.snapshots_asked() > self.served:
                         # The agent may be midway through something that it will clear away.
                         with suppress(CannotVerify):
                             self._snapshot()
@@ -129,6 +130,7 @@ class _Run:
         return self._result(process, timed_out=stopped or process.exceeded == "time")
 
     def _snapshot(self) -> None:
+        self.served = self.checkpoints.snapshots_asked()
         work = self.clone.snapshot(self.loan.secrets)
         if work.commit != self.uploaded:
             self.context.upload(self.request.repository, self.repository, [work.commit])
@@ -145,7 +147,9 @@ class _Run:
             committed=self.clone.committed,
         )
         self.checkpoints.save(
-            Checkpoint(progress=progress, usage=self._usage, seconds=self._seconds)
+            Checkpoint(
+                progress=progress, usage=self._usage, seconds=self._seconds, served=self.served
+            )
         )
 
     @property

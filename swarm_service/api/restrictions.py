@@ -32,6 +32,9 @@ def check_request(caller: Caller, request: BaseModel) -> None:
             raise Forbidden("--python names a path on the farm's machines: leave it out")
         if options.checkout is not None:
             raise Forbidden("`checkout` names a path on the farm's machines: leave it out")
+        if options.reviewer:
+            # The goal and the patch command an agent that holds a worker's login.
+            caller.require("admin")
         if options.sandbox == "none":
             raise Forbidden("a remote caller cannot turn the farm's sandbox off")
 

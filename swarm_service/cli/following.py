@@ -59,8 +59,8 @@ def follow(client: Client, job: str, *, quiet: bool, wait: bool = False, start: 
             query = {"start": start, "wait": _LOG_PAUSE if logs.names else _LONG_POLL}
             page = client.get(f"/v1/jobs/{job}/events", query)
             start += len(page["events"])
-            for line in logs.new_lines():
-                click.echo(line, err=True)
+            for output in logs.new_lines():
+                click.echo(output, err=True)
             for event in page["events"]:
                 name, data = event["name"], event["data"]
                 if name == "review" and not wait:

@@ -4,7 +4,7 @@ from swarm_service.contexts import EffectContext, Handler
 from swarm_service.settings import load_settings
 from swarm_service.store.checkpoints import Checkpoints
 from swarm_service.store.workers import living
-from swarm_service.workflows.agent.request import AgentName, Checkpoint, Nothing, Route
+from swarm_service.workflows.agent.request import AgentName, Checkpoint, JobName, Nothing, Route
 
 
 def route(context: EffectContext, order: AgentName) -> Route:
@@ -19,8 +19,8 @@ def route(context: EffectContext, order: AgentName) -> Route:
     return Route(needs=(need,) if offered and not settings.socket else ())
 
 
-def checkpoint(context: EffectContext, _: Nothing) -> Checkpoint:
-    return Checkpoints(context.redis, context.job).load()
+def checkpoint(context: EffectContext, order: JobName) -> Checkpoint:
+    return Checkpoints(context.redis, order.job).load()
 
 
 def stop(context: EffectContext, nothing: Nothing) -> Nothing:
@@ -30,6 +30,6 @@ def stop(context: EffectContext, nothing: Nothing) -> Nothing:
 
 EFFECTS = (
     Handler("agent.route", AgentName, route),
-    Handler("agent.checkpoint", Nothing, checkpoint),
+    Handler("agent.checkpoint", JobName, checkpoint),
     Handler("agent.stop", Nothing, stop),
 )

@@ -22,6 +22,15 @@ class Checkpoints:
     def save(self, checkpoint: Checkpoint) -> None:
         self._redis.set(self._key, checkpoint.model_dump_json(), ex=_KEPT_SECONDS)
 
+    def ask_for_snapshot(self) -> int:
+        """A running agent's checkpoint soon has `served` at this number or above."""
+        with self._redis.pipeline() as steps:
+            steps.incr(f"{self._key}:snapshots").expire(f"{self._key}:snapshots", _KEPT_SECONDS)
+            return int(steps.execute()[0])
+
+    def snapshots_asked(self) -> int:
+        return int(cast(bytes | None, self._redis.get(f"{self._key}:snapshots")) or 0)
+
     def ask_to_stop(self) -> None:
         self._redis.set(f"{self._key}:stop", 1, ex=_KEPT_SECONDS)
 

@@ -106,6 +106,10 @@ class AgentResult(Record):
     transcript: str = ""
     resumes_at: float | None = None
 
+    @property
+    def failure(self) -> str:
+        return "ran out of time." if self.status == "timed_out" else f"failed: {self.message}"
+
 
 class AgentOrder(Record):
     """The arguments of the task `agent`."""
@@ -115,6 +119,10 @@ class AgentOrder(Record):
 
 class AgentName(Record):
     agent: str
+
+
+class JobName(Record):
+    job: str
 
 
 class Route(Record):
@@ -132,3 +140,5 @@ class Checkpoint(Record):
     progress: Progress | None = None
     usage: Usage = Usage()
     seconds: float = 0
+    # The last of the numbers from `Checkpoints.ask_for_snapshot` that the progress answers.
+    served: int = 0

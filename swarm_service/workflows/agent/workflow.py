@@ -11,6 +11,7 @@ from swarm_service.workflows.agent.request import (
     AgentRequest,
     AgentResult,
     Checkpoint,
+    JobName,
     Progress,
     Route,
 )
@@ -53,7 +54,7 @@ def _step(state: AgentState, event: p.Event) -> Actions:
         case p.TimerFired(key="pause"):
             return _work(state)
         case p.TimerFired(key="watch"):
-            return [_effect("checkpoint")]
+            return [_effect("checkpoint", p.as_json(JobName(job=state.job)))]
         case p.TaskDone(key="checkpoint") if not state.paused:
             progress = Checkpoint.model_validate(event.result).progress
             seconds = request.snapshot_seconds if progress else 1
@@ -97,10 +98,14 @@ def _worked(state: AgentState, result: AgentResult, now: float) -> Actions:
     return [p.Summarize(fields=summary), p.Finish(result=p.as_json(result))]
 
 
-def _pause(state: AgentState, result: AgentResult, now: float) -> Actions:
-    seconds = float(min(FIRST_PAUSE_SECONDS << min(state.pauses, 10), LONGEST_BLIND_PAUSE_SECONDS))
+def pause_seconds(result: AgentResult, earlier_pauses: int, now: float) -> float:
     if result.resumes_at and result.resumes_at > now:
-        seconds = min(result.resumes_at - now + 1, PATIENCE_SECONDS)
+        return min(result.resumes_at - now + 1, PATIENCE_SECONDS)
+    return min(FIRST_PAUSE_SECONDS << min(earlier_pauses, 10), LONGEST_BLIND_PAUSE_SECONDS)
+
+
+def _pause(state: AgentState, result: AgentResult, now: float) -> Actions:
+    seconds = pause_seconds(result, state.pauses, now)
     state.paused = result
     state.pauses += 1
     state.paused_seconds += seconds

@@ -1,7 +1,7 @@
 """The builders' rounds: build, compare with the others once, be verified, and try again."""
 
 from swarm_service.workflows import protocol as p
-from swarm_service.workflows.agent.request import AgentRequest, AgentResult
+from swarm_service.workflows.agent.request import AgentRequest, AgentResult, JobName
 from swarm_service.workflows.run import prompts
 from swarm_service.workflows.run.messages import BuildCase, Diffs, ReadDiffs
 from swarm_service.workflows.run.state import Builder, Judged, RunState
@@ -46,8 +46,7 @@ def built(state: RunState, builder: Builder, result: AgentResult) -> Actions:
     if claim := result.status == "finished" and prompts.CONTRADICTION.search(result.message):
         builder.given_up, builder.contradiction = claim[1].strip()[:2000], True
     elif unchanged and result.status != "finished":
-        ending = "ran out of time." if result.status == "timed_out" else f"failed: {result.message}"
-        builder.given_up = f"The agent {ending}"[:2000]
+        builder.given_up = f"The agent {result.failure}"[:2000]
     elif unchanged and builder.best and builder.best.verification.verdict == "review":
         builder.given_up = "The agent left it as it was."
     elif unchanged and not state.patch_of(builder):
@@ -114,7 +113,10 @@ def verified(state: RunState, builder: Builder, job: str, result: VerificationRe
     if result.verdict == "error":
         builder.given_up = "Its last patch could not be verified."
     data: p.Json = {"agent": builder.name, "verdict": result.verdict, "reason": result.reason}
-    return [p.Announce(name="verdict", data={**data, "report": job})]
+    actions: Actions = [p.Announce(name="verdict", data={**data, "report": job})]
+    if state.options.reviewer:
+        actions += effect(state, f"cost-{job}", "agent.checkpoint", p.as_json(JobName(job=job)))
+    return actions
 
 
 def _rivals(state: RunState, builder: Builder) -> tuple[str, ...]:

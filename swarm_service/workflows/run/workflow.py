@@ -1,7 +1,7 @@
 """A run goes through its phases: scout, acceptance tests, rounds of building, and the merge."""
 
 from swarm_service.workflows import protocol as p
-from swarm_service.workflows.agent.request import AgentName, AgentResult
+from swarm_service.workflows.agent.request import AgentName, AgentResult, Checkpoint
 from swarm_service.workflows.merge.request import MergeResult
 from swarm_service.workflows.run import ending, prompts, rounds
 from swarm_service.workflows.run.messages import Acceptance, CheckTests, Diffs, Start
@@ -92,6 +92,8 @@ def _done(state: RunState, key: str, result: p.Json) -> Actions:
         case ["verify", number, _]:
             builder, job = state.builders[int(number)], p.child_id(state.job, key)
             return rounds.verified(state, builder, job, VerificationResult.model_validate(result))
+        case ["cost", _]:
+            state.usage += Checkpoint.model_validate(result).usage
         case ["merge"]:
             state.merge = MergeResult.model_validate(result)
     return []
@@ -114,7 +116,7 @@ def _failed(state: RunState, key: str, problem: p.Problem) -> Actions:
         case ["merge"]:
             state.merge = MergeResult(outcome="error", reason=problem.message)
             return []
-        case ["diffs"]:
+        case ["diffs" | "cost", *_]:
             return []
     return [p.Finish(problem=problem)]
 
@@ -143,8 +145,7 @@ def _ask_for_tests(state: RunState, refused: Acceptance | None) -> Actions:
 
 def _check_tests(state: RunState, result: AgentResult) -> Actions:
     if result.status != "finished" and not result.work.files:
-        cause = "ran out of time." if result.status == "timed_out" else f"failed: {result.message}"
-        return ending.finish(state, f"The reviewer {cause}")
+        return ending.finish(state, f"The reviewer {result.failure}")
     key = f"check-{state.tries}"
     state.pending.add(key)
     request = state.agent_request(_reviewer(state.request), "reviewer", "")

@@ -57,7 +57,8 @@ def falsify(state: Verification, key: str) -> RunTask:
         order = MemberOrder(case=case, member=member, change=state.change, surveys=surveys)
         needs = _needs(case, *state.change.environments)
     is_agent = member.falsifier == "reviewer"
-    if is_agent and case.options.reviewer:
+    # A local stack has one worker, which can say at once what the agent lacks.
+    if is_agent and case.options.reviewer and case.options.checkout is None:
         needs += (f"agent:{case.options.reviewer.partition(':')[0].lower()}",)
     return RunTask(
         key=key,
