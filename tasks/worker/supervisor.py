@@ -99,7 +99,12 @@ class Supervisor:
         modules = modules_of("tasks", settings.plugins)
         for name in (name for module in modules for name in getattr(module, "PRELOAD", ())):
             importlib.import_module(name)
-        sandboxes = [name for name, why_not in available(settings.cache).items() if not why_not]
+        why_not = available(settings.cache)
+        sandboxes = [name for name, reason in why_not.items() if not reason]
+        # Only a local caller can do without one, so on a farm every task would fail here.
+        if not sandboxes and not settings.socket:
+            reasons = "; ".join(f"{name}: {reason}" for name, reason in why_not.items())
+            raise BadInput(f"no sandbox works on this machine ({reasons})")
         offers = ["language:python", *(f"sandbox:{name}" for name in (*sandboxes, "none"))]
         offers += [offer for module in modules for offer in getattr(module, "offers", tuple)()]
         self._offers = tuple(dict.fromkeys([*offers, *settings.offers]))

@@ -4,12 +4,11 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 from pathlib import Path
 
 from swarm_service.client import Client, Unreachable
 from swarm_service.store.connection import connect
-from tests.support.stack import wait_until
+from tests.support.stack import DEADLINE, SWARM, Result, wait_until
 
 ROOT = Path(__file__).parents[2]
 TOKEN = "the-admin-token-of-a-test"
@@ -75,8 +74,19 @@ class Farm:
         )
 
     def start_swarm(self, name, *arguments, **settings):
-        command = [sys.executable, "-P", "-m", "swarm_service", *arguments]
-        return self.launch(name, command, **settings)
+        return self.launch(name, [*SWARM, *arguments], **settings)
+
+    def swarm(self, *arguments, **settings):
+        """Run a command to its end, as a user of the farm."""
+        command = [*SWARM, *map(str, arguments)]
+        environment = self.environment("user", **settings)
+        done = subprocess.run(
+            command, env=environment, capture_output=True, text=True, timeout=DEADLINE
+        )
+        return Result(done.returncode, done.stdout, done.stderr)
+
+    def token(self, name, scope):
+        return self.client.post("/v1/tokens", {"name": name, "scope": scope})["secret"]
 
     def start_coordinator(self, **settings):
         return self.start_swarm("coordinator", "serve", **settings)
@@ -93,9 +103,11 @@ class Farm:
         return self
 
     def wait_for_workers(self, count):
+        client = Client(self.url, TOKEN)
+
         def ready():
             try:
-                return Client(self.url, TOKEN).health()["workers"] == count
+                return client.health()["workers"] == count
             except Unreachable:
                 assert self.processes["coordinator"].poll() is None, self.log("coordinator")
                 return False
@@ -120,9 +132,14 @@ class Farm:
         return self
 
     def __exit__(self, *_):
-        for name in sorted(self.processes, key=lambda name: name == "redis"):
-            try:
+        names = sorted(self.processes, key=lambda name: name == "redis")
+        for name in names:
+            if name != "redis":
                 self.processes[name].send_signal(signal.SIGINT)
+        for name in names:
+            try:
+                if name == "redis":
+                    self.processes[name].terminate()
                 self.processes[name].wait(20)
             except subprocess.TimeoutExpired:
                 self.kill(name)

@@ -106,6 +106,10 @@ def _use_the_coordinator(context, data):
     return {"blob": context.blobs.put(content), "earlier": earlier and earlier.decode()}
 
 
+def _garble(*_):
+    raise CannotVerify(f"no such file: {os.fsdecode(bytes([255]))}")
+
+
 def _burn(_, data):
     end = time.process_time() + data["seconds"]
     while time.process_time() < end:
@@ -120,6 +124,7 @@ DEEDS = {
     "use the coordinator": _use_the_coordinator,
     "fill": lambda context, data: (context.scratch / "full").write_bytes(bytes(data["bytes"])),
     "burn": _burn,
+    "garble": _garble,
 }
 
 
