@@ -5,6 +5,7 @@ from verifiers.policy.section import Section
 
 class EnvironmentPolicy(Section):
     python: str | None = None
+    node: str | None = None
     directory: str = ""
     setup: tuple[str, ...] = ()
     variables: dict[str, str] = {}
