@@ -1,0 +1,1 @@
+"""Running inside a CI job or a git hook."""
