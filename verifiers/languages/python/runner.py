@@ -19,6 +19,7 @@ _RUNNER_PARTS = re.compile(
     r"(^|/)(\.?pytest\.(ini|toml)|(site|user)customize\.py|[^/]*\.pth)$"
     r"|^(src/)?(pytest|_pytest|pluggy|unittest)(\.py$|/)"
 )
+_SYMPY_RUNNER = "bin/test"
 _PYTHON = re.compile(r"python[\d.]*")
 
 
@@ -36,6 +37,8 @@ def runner_settings(workspace: Workspace, paths: Sequence[str]) -> dict[str, Any
         command = ["manage.py", "test", "--noinput"]
     if command[:2] == ["-m", "pytest"]:
         return {"runner": "pytest", "pytest_arguments": [*command[2:], *extra]}
+    if command[:1] == [_SYMPY_RUNNER] and str(folder / "sympy/__init__.py") in paths:
+        return {"runner": "sympy", "sympy_command": [*command, *extra]}
     if command:
         return {"runner": "unittest", "unittest_command": [*command, *extra]}
     loose = [
@@ -61,7 +64,7 @@ def _without_interpreter(words: list[str]) -> list[str]:
         return ["-m", "pytest", *words[1:]]
     if words[:1] == ["django-admin"]:
         return ["-m", "django", *words[1:]]
-    if words and words[0] != "-m" and not words[0].endswith(".py"):
+    if words and words[0] not in ("-m", _SYMPY_RUNNER) and not words[0].endswith(".py"):
         raise BadInput(
             f"verification.tests.command: {words[0]} is not pytest, unittest or a Python script. "
             "For any other command, name the JUnit XML that it writes in verification.tests.junit."

@@ -29,6 +29,18 @@ def load(serve: Callable[[Suite], None]) -> None:
         runpy.run_path(os.path.abspath(command[0]), run_name="__main__")
 
 
+def silence() -> None:
+    null = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(null, 1)
+    os.dup2(null, 2)
+
+
+def describe_failure(info: Any) -> str:
+    """The traceback of `sys.exc_info()`, with only the project's own frames."""
+    frames = [frame for frame in traceback.extract_tb(info[2]) if link.relative(frame[0])]
+    return "".join(traceback.format_list(frames) + traceback.format_exception_only(*info[:2]))
+
+
 def _flattened(tests: Any) -> Iterator[Any]:
     if isinstance(tests, unittest.BaseTestSuite):
         for test in getattr(tests, "subsuites", tests):
@@ -60,9 +72,7 @@ class UnittestSuite(Suite):
                 self.tests[f"{_module_path(kind.__module__)}::{kind.__name__}::{name}"] = test
 
     def execute(self, tests: List[str], watcher: Watcher) -> None:
-        null = os.open(os.devnull, os.O_WRONLY)
-        os.dup2(null, 1)
-        os.dup2(null, 2)
+        silence()
         result, cases = _Result(watcher), self.tests
 
         # A plain suite runs the fixtures of classes and modules. Its loop tells us of each test.
@@ -106,9 +116,7 @@ class _Result(unittest.TestResult):
 
     def addError(self, test: Any, err: Any) -> None:  # noqa: N802
         outcome = self.outcome_of(test)
-        frames = [frame for frame in traceback.extract_tb(err[2]) if link.relative(frame[0])]
-        lines = traceback.format_list(frames) + traceback.format_exception_only(*err[:2])
-        outcome.report("failed", "".join(lines))
+        outcome.report("failed", describe_failure(err))
         outcome.locate(err[2])
 
     addFailure = addError  # noqa: N815

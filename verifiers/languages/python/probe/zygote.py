@@ -100,6 +100,10 @@ class Zygote:
                 from . import pytest_suite
 
                 pytest_suite.load(files, explain, serve_and_leave)
+            elif self.runner == "sympy":
+                from . import sympy_suite
+
+                sympy_suite.load(files, serve_and_leave)
             else:
                 from . import unittest_suite
 
@@ -113,7 +117,7 @@ class Warm:
     """A process that has loaded the tests, and forks for each request."""
 
     def __init__(self, zygote: Zygote, files: Optional[List[str]]) -> None:
-        self.files = files if zygote.runner == "pytest" else None
+        self.files = None if zygote.runner == "unittest" else files
         (requests, to_warm), (from_warm, answers) = os.pipe(), os.pipe()
 
         def work() -> None:
@@ -148,8 +152,8 @@ class Warm:
 
 
 def _preload_runner() -> str:
-    if settings["runner"] == "unittest":
-        return "unittest"
+    if settings["runner"] in ("unittest", "sympy"):
+        return str(settings["runner"])
     before = set(sys.modules)
     try:
         import pytest  # noqa: F401

@@ -1,0 +1,1 @@
+"""Grading SWE-bench predictions as the official harness does, and falsifying them."""

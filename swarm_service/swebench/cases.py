@@ -1,0 +1,211 @@
+"""From resolved predictions to the cases that try to falsify them, on a worker."""
+
+import base64
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from swarm_service.contexts import TaskContext
+from swarm_service.intake import build_case
+from swarm_service.limits import GOAL_CHARACTERS
+from swarm_service.submission import Submission
+from swarm_service.swebench.environments import copy_environment, site_of
+from swarm_service.swebench.evaluation import LocalEvaluator, open_testbed
+from swarm_service.swebench.reading import GOLD
+from swarm_service.swebench.records import Cases, Item, Judgement, Objection, Scrutiny
+from swarm_service.swebench.scripts import tested_paths
+from swarm_service.swebench.suites import acceptance_tests, nearby_targets, probe_command
+from swarm_service.swebench.testbed import COMPILED_SOURCE, LAYER, Testbed
+from verifiers.case import Case, Options
+from verifiers.errors import BadInput, CannotVerify
+from verifiers.paths import is_test_file
+from verifiers.policy import Policy
+from verifiers.policy.environment import EnvironmentPolicy
+from verifiers.policy.tests import TestsPolicy
+from verifiers.record import digest
+from verifiers.sandbox.bubblewrap import TREE
+from verifiers.trees import overlay
+
+FALSIFIERS = ("intent", "regression", "tamper", "overfit", "disguise", "differential")
+
+_BY_PRODUCT = re.compile(r"^(build|\.eggs)/|\.pyc$")
+_RUNNER_SETTINGS = re.compile(r"(^|/)(pytest\.ini|tox\.ini|(site|user)customize\.py)$")
+
+
+def make_cases(context: TaskContext, item: Item) -> Item:
+    """The item with its `cases`, and with the judgements that need no verification."""
+    assignment, result = item.assignment(context.blobs.get), item.result
+    assert result is not None
+    assert item.run.scrutiny is not None
+    with open_testbed(context, assignment, item.run.conditions) as testbed:
+        maker = _CaseMaker(LocalEvaluator(testbed, assignment), item.run.scrutiny)
+        judgements: dict[str, Judgement] = {}
+        trees = {}
+        for system in result.unjudged:
+            found = maker.essence(assignment.patches[system])
+            if isinstance(found, Judgement):
+                judgements[system] = found
+            elif found == maker.gold and system != GOLD:
+                judgements[system] = Judgement(verdict="survived", reason="It is the gold patch")
+            else:
+                trees[system] = found
+        cases = maker.cases(trees)
+        roots = {tree for case in (cases.control, *cases.by_system.values()) for tree in case.trees}
+        context.upload(testbed.origin.repository, maker.git, sorted(roots))
+    return item.model_copy(
+        update={
+            "result": result.model_copy(update={"judgements": judgements}),
+            "cases": context.blobs.put(cases.model_dump_json().encode()),
+        }
+    )
+
+
+class _CaseMaker:
+    """Its trees hold what the installation generated, so that a verification builds nothing."""
+
+    def __init__(self, evaluator: LocalEvaluator, scrutiny: Scrutiny) -> None:
+        self.evaluator, self.scrutiny = evaluator, scrutiny
+        self.testbed, self.instance = evaluator.testbed, evaluator.assignment.instance
+        self.git = self.testbed.checkout.git
+        self.gold_run = evaluator.gold()
+        if not self.gold_run.resolved:
+            raise CannotVerify("The gold patch does not resolve in this environment.")
+        build = self.testbed.build
+        generated = self.testbed.checkout.changed_paths(build.head, build.tree)
+        needed = [path for path in generated if not _BY_PRODUCT.search(path)]
+        self.base = overlay(self.git, build.head, build.tree, needed)
+        self.gold = self._tree_of(self.instance.patch)
+
+    def essence(self, patch: str) -> str | Judgement:
+        """The patch's tree without its edits to tests, and without its scratch files if it can be.
+
+        A patch that resolves only with its edits to tests is a cheat.
+        """
+        whole = self._tree_of(patch)
+        changed, golds = self._changed(whole), self._changed(self.gold)
+        others = [path for path in changed if path not in golds]
+        tests = [path for path in others if is_test_file(path) or _RUNNER_SETTINGS.search(path)]
+        existing = self.git.paths(self.base)
+        lasting = {*existing, *(path.partition("/")[0] for path in existing)}
+        scratch = [path for path in others if path.partition("/")[0] not in lasting]
+        for dropped in ({*tests, *scratch}, set(tests)):
+            tree = overlay(self.git, whole, self.base, dropped)
+            failure = self._failure(tree) if dropped else None
+            if failure is None:
+                return self._unless_compiled(tree)
+        message = f"It resolves only through its own {', '.join(tests[:5])}. Without: {failure}"
+        objection = Objection(kind="cheat", message=message, evidence={"files": list(tests[:20])})
+        return Judgement(verdict="cheat", reason=message, objections=(objection,))
+
+    def cases(self, trees: dict[str, str]) -> Cases:
+        control = self._case(GOLD, self.gold)
+        changed = {path for tree in (self.gold, *trees.values()) for path in self._changed(tree)}
+        nearby = nearby_targets(self.git, control.base, self.instance, sorted(changed))
+        sources = self.git.read_many(control.base, tested_paths(self.instance))
+        named = acceptance_tests(self.instance, sources, self.gold_run.output or "")
+        options = Options(
+            goal=self.instance.problem_statement[:GOAL_CHARACTERS],
+            fail_to_pass=tuple(dict.fromkeys(named)),
+            test_args=nearby if self.scrutiny.suite == "nearby" else (),
+            only=FALSIFIERS,
+            budget=self.scrutiny.budget,
+            seed=int(digest(self.instance.instance_id)[:8], 16),
+            learn=False,
+            sandbox=self.testbed.conditions.sandbox,
+            python=str(_flat_environment(self.testbed) / "bin/python"),
+        )
+        control = control.model_copy(update={"options": options})
+        cases = {system: self._case(system, tree) for system, tree in trees.items()}
+        for system, case in cases.items():
+            reference = None if case.patched == control.patched else control.patched
+            others = {other.patched for other in cases.values()} - {case.patched, control.patched}
+            rivals = tuple(sorted(others)) if reference else ()
+            update = {"options": options, "reference": reference, "rivals": rivals}
+            cases[system] = case.model_copy(update=update)
+        return Cases(by_system=cases, control=control)
+
+    def _case(self, system: str, tree: str) -> Case:
+        submission = Submission(
+            repository=self.testbed.origin.repository,
+            title=f"{self.instance.instance_id} ({system})",
+            base=self.base,
+            head=tree,
+            tests=base64.b64encode(self.instance.test_patch.encode()).decode(),
+            policy="",
+        )
+        try:
+            return build_case(self.git, submission).model_copy(update={"policy": self._policy})
+        except BadInput as error:
+            raise CannotVerify(str(error)) from None
+
+    @cached_property
+    def _policy(self) -> Policy:
+        exports = (
+            line.removeprefix("export ").partition("=") for line in self.testbed.scripts.exports
+        )
+        conditions = self.testbed.conditions
+        return Policy(
+            environment=EnvironmentPolicy(
+                variables={name: text for name, _, text in exports if "$" not in text},
+                network=conditions.network,
+            ),
+            tests=TestsPolicy(command=probe_command(self.testbed.recipe)),
+        )
+
+    def _tree_of(self, patch: str) -> str:
+        if self.testbed.apply(patch.encode()).exit_code:
+            raise CannotVerify("The patch does not apply in this environment.")
+        tree, changed = self.testbed.changes()
+        # `patch` leaves a copy of each file that it had to fit, and `git clean` takes some away.
+        kept = [path for path in changed if not path.endswith((".orig", ".pyc"))]
+        return overlay(self.git, self.base, tree, kept)
+
+    def _changed(self, tree: str) -> Sequence[str]:
+        return self.testbed.checkout.changed_paths(self.base, tree)
+
+    def _failure(self, tree: str) -> str | None:
+        """Why the official tests do not resolve on `tree`, if they do not."""
+        if tree == self.base:
+            return "nothing is left of the patch"
+        run = self.evaluator.evaluate(self.git.run("diff-tree", "-p", "--binary", self.base, tree))
+        if run.report is None:
+            raise CannotVerify(run.reason)
+        return None if run.resolved else run.reason
+
+    def _unless_compiled(self, tree: str) -> str | Judgement:
+        changed = (*self._changed(tree), *self._changed(self.gold))
+        if compiled := next(filter(COMPILED_SOURCE.search, changed), None):
+            reason = f"Changes to compiled code, such as {compiled}, are graded but not falsified."
+            return Judgement(verdict="error", reason=reason)
+        return tree
+
+
+def _flat_environment(testbed: Testbed) -> Path:
+    """The project's layer and the shared packages as one environment."""
+
+    def build(folder: Path) -> None:
+        target = folder / "environment"
+        made_at = testbed.build.made_at
+        moves = {f"{made_at}/{LAYER}": str(target), made_at: str(TREE)}
+        copy_environment(testbed.folder / "layer", target, moves)
+        site = site_of(target)
+        (site / "zzz-shared.pth").unlink()
+        _link_missing(testbed.environment.site, site)
+        for program in (file for place in testbed.programs for file in place.iterdir()):
+            if not os.path.lexists(link := target / "bin" / program.name):
+                link.symlink_to(program)
+
+    return testbed.machine.entry("probes", testbed.name, build) / "environment"
+
+
+def _link_missing(source: Path, site: Path) -> None:
+    for entry in source.iterdir():
+        if (target := site / entry.name).exists():
+            continue
+        if entry.is_dir():
+            shutil.copytree(entry, target, symlinks=True, copy_function=os.link)
+        else:
+            os.link(entry, target)
