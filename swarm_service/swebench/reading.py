@@ -40,7 +40,7 @@ class System:
 
 
 def read_instances(name: str, split: str) -> dict[str, Instance]:
-    instances = {}
+    instances: dict[str, Instance] = {}
     for place, row in _dataset_rows(name, split):
         present = {column: value for column, value in row.items() if value is not None}
         instance = validated(Instance, present, place)

@@ -61,7 +61,8 @@ def test_a_run_leaves_nothing_for_the_next(dataset, worker):
     vandal = (
         "import pathlib, shutil, sysconfig\n"
         f"pathlib.Path({SOURCE!r}).write_text({GOLD[SOURCE]!r})\n"
-        "pathlib.Path(sysconfig.get_path('purelib'), 'broken.pth').write_text('import os; os._exit(0)')\n"
+        "site = pathlib.Path(sysconfig.get_path('purelib'))\n"
+        "(site / 'broken.pth').write_text('import os; os._exit(0)')\n"
         "shutil.rmtree('.git/objects')\n"
         "pathlib.Path('tests/conftest.py').write_text('')\n"
     )

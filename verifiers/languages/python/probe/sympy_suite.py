@@ -82,9 +82,10 @@ def _outcome(test: Any) -> Outcome:
     random.seed(0)
     try:
         # A test may be a generator of functions and their arguments.
-        cases = test()
-        for function, *arguments in cases if inspect.isgenerator(cases) else ():
-            function(*arguments)
+        cases: Any = test()
+        if inspect.isgenerator(cases):
+            for case in cases:
+                case[0](*case[1:])
         outcome.report("passed")
     except Exception as error:
         if type(error).__name__ in _NOT_FAILURES:
