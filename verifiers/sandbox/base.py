@@ -62,6 +62,8 @@ class Completed:
 
 class Sandbox(ABC):
     name: str
+    # Whether a command without `network` has the ports of its loopback to itself.
+    has_own_loopback = False
 
     @abstractmethod
     def tree_path(self, tree: Path) -> Path:

@@ -35,6 +35,7 @@ _ISOLATION = (
 
 class Bubblewrap(Sandbox):
     name = "bubblewrap"
+    has_own_loopback = True
 
     def __init__(self, program: Path) -> None:
         self._program = program

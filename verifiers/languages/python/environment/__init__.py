@@ -1,26 +1,18 @@
 """The interpreter and dependencies that a tree's Python code runs with."""
 
 import os
+import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from verifiers import cache
-from verifiers.errors import CannotVerify
 from verifiers.languages.environment import Environment
-from verifiers.languages.python.environment import existing, layout
-from verifiers.languages.python.environment.interpreter import describe
-from verifiers.languages.python.environment.project import Project
-from verifiers.record import Record
-from verifiers.sandbox.base import SYSTEM_PATH, Limits, Spec
+from verifiers.languages.python.environment.recipe import Recipe, recipe_for
+from verifiers.languages.running import project_spec, set_up
+from verifiers.languages.services import with_services
+from verifiers.sandbox.base import SYSTEM_PATH, Spec
 from verifiers.workspace import Workspace
-
-
-class Recipe(Record):
-    program: Path
-    version: str
-    fingerprint: str
-    import_roots: tuple[str, ...]
-    readable: tuple[Path, ...]
 
 
 class PythonEnvironment(Environment):
@@ -30,51 +22,54 @@ class PythonEnvironment(Environment):
         self.program = recipe.program
         self.version = recipe.version
         self.fingerprint = recipe.fingerprint
-        self.import_roots = recipe.import_roots
+        self.import_roots = recipe.own.import_roots
+        self.notices = recipe.own.notices
 
     def furnish(self, checkout: Path) -> None:
-        pass
+        for generated in (build / "tree" for build in self._recipe.own.builds):
+            for file in filter(Path.is_file, generated.rglob("*")):
+                if target := _vacancy(checkout, file.relative_to(generated)):
+                    shutil.copy(file, target)
+        for name, home in self._recipe.own.aliases.items():
+            if target := _vacancy(checkout, Path(self.import_roots[-1], name)):
+                target.symlink_to(os.path.relpath(checkout / home, target.parent))
+        set_up(self._workspace, self._plain_spec(checkout, ()))
 
     def spec(self, checkout: Path, command: Sequence[str]) -> Spec:
-        policy = self._workspace.case.policy.environment
-        tree = self._workspace.sandbox.tree_path(checkout)
-        return Spec(
-            command=[str(word) for word in command],
-            tree=checkout,
-            directory=policy.directory,
-            readable=self._recipe.readable,
-            variables={
-                "PATH": f"{self.program.parent}:{SYSTEM_PATH}",
-                "PYTHONPATH": os.pathsep.join(str(tree / root) for root in self.import_roots),
-                **policy.variables,
-            },
-            network=policy.network,
-            limits=Limits(memory_mb=policy.memory_mb),
+        return with_services(self._workspace, self._plain_spec(checkout, command))
+
+    def _plain_spec(self, checkout: Path, command: Sequence[str]) -> Spec:
+        tree, builds = self._workspace.sandbox.tree_path(checkout), self._recipe.own.builds
+        imports = [*(tree / root for root in self.import_roots), *(b / "site" for b in builds)]
+        programs = [*(build / "bin" for build in builds), self.program.parent, SYSTEM_PATH]
+        spec = project_spec(
+            self._workspace, checkout, command, [*self._recipe.readable, *builds], {}
         )
+        variables = dict(spec.variables)
+        # The policy adds to these two: without ours, the tests would not find the patch.
+        for name, entries in (("PATH", programs), ("PYTHONPATH", imports)):
+            given = (entry for entry in variables.get(name, "").split(os.pathsep) if entry)
+            added = [tree / spec.directory / entry for entry in given if not entry.startswith("$")]
+            variables[name] = os.pathsep.join(map(str, (*added, *entries)))
+        return replace(spec, variables=variables)
 
 
 def python_environment(workspace: Workspace, tree: str) -> PythonEnvironment:
     def write(folder: Path) -> None:
-        (folder / "recipe.json").write_text(_prepare(workspace, tree).model_dump_json())
+        (folder / "recipe.json").write_text(recipe_for(workspace, tree).model_dump_json())
 
     folder = cache.entry(workspace.scratch, "python", tree, write, user=None)
     recipe = Recipe.model_validate_json((folder / "recipe.json").read_bytes())
     return PythonEnvironment(workspace, recipe)
 
 
-def _prepare(workspace: Workspace, tree: str) -> Recipe:
-    options = workspace.case.options
-    if not options.python:
-        raise CannotVerify("Name an environment with --python")
-    project = Project(workspace.repository, tree, workspace.case.policy.environment.directory)
-    interpreter = describe(options.python)
-    found = existing.editables(
-        interpreter, project, Path(options.checkout) if options.checkout else None
-    )
-    return Recipe(
-        program=interpreter.program,
-        version=interpreter.version,
-        fingerprint=existing.fingerprint(interpreter, found.foreign),
-        import_roots=tuple(dict.fromkeys([*found.roots, *layout.import_roots(project)])),
-        readable=(*interpreter.readable(), *found.foreign),
-    )
+def _vacancy(checkout: Path, path: Path) -> Path | None:
+    """The place for a new file, unless it is taken or a link of the tree leads elsewhere."""
+    target = checkout.resolve() / path
+    if os.path.lexists(target) or Path(os.path.realpath(target)) != target:
+        return None
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError):
+        return None
+    return target

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from verifiers.languages.python.environment.interpreter import Interpreter
+from verifiers.interpreter import Interpreter
 from verifiers.languages.python.environment.layout import below, module_names
 from verifiers.languages.python.environment.project import Project
 from verifiers.record import digest

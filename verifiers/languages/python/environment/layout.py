@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
+from verifiers.languages.python.environment.needs import strings, table
 from verifiers.languages.python.environment.project import Project
 
 # Names that many projects have at their top, and that so tell nothing about which one it is.
@@ -53,18 +54,13 @@ def _declared(project: Project) -> Iterator[str]:
         "tool.pytest.ini_options.pythonpath",
         "tool.pytest.pythonpath",
     ):
-        yield from _strings(project.setting(key))
-    yield from _strings((project.setting("tool.setuptools.package-dir") or {}).get(""))
+        yield from strings(project.setting(key))
+    yield from strings(table(project.setting("tool.setuptools.package-dir")).get(""))
     for key in ("tool.hatch.build.targets.wheel.packages", "tool.scikit-build.wheel.packages"):
-        yield from (posixpath.dirname(path.rstrip("/")) for path in _strings(project.setting(key)))
+        yield from (posixpath.dirname(path.rstrip("/")) for path in strings(project.setting(key)))
     for package in project.setting("tool.poetry.packages") or ():
-        yield from _strings(package.get("from"))
+        yield from strings(table(package).get("from"))
     yield from _SETUP_PACKAGE_DIR.findall(project.text("setup.py"))
     package_dir = project.ini("setup.cfg").get("options", {}).get("package_dir", "")
     yield from re.findall(r"^\s*=\s*(\S+)", package_dir, re.MULTILINE)
     yield from project.ini("pytest.ini").get("pytest", {}).get("pythonpath", "").split()
-
-
-def _strings(setting: object) -> list[str]:
-    values = setting if isinstance(setting, list) else [setting]
-    return [value for value in values if isinstance(value, str)]

@@ -1,5 +1,6 @@
 """A Python project's files and settings, read from a git tree without running any of it."""
 
+import codecs
 import configparser
 import posixpath
 import tomllib
@@ -17,7 +18,9 @@ class Project:
         self.repository = repository
         self.tree = tree
         self.directory = directory
+        self._family = {directory: self}
         self._texts: dict[str, str] = {}
+        self._tables: dict[str, dict[str, Any]] = {}
 
     @cached_property
     def blobs(self) -> dict[str, str]:
@@ -32,11 +35,12 @@ class Project:
         prefix = f"{self.directory}/" if self.directory else ""
         return [path.removeprefix(prefix) for path in self.blobs if path.startswith(prefix)]
 
-    def member(self, directory: str) -> "Project":
-        """Another project of the same tree."""
-        other = Project(self.repository, self.tree, self.from_top(directory))
-        other.blobs = self.blobs
-        return other
+    def at(self, directory: str) -> "Project":
+        """The project in a folder of the same tree, which is named from the top."""
+        if directory not in self._family:
+            other = self._family[directory] = Project(self.repository, self.tree, directory)
+            other.blobs, other._family = self.blobs, self._family
+        return self._family[directory]
 
     def from_top(self, path: str) -> str:
         joined = posixpath.normpath(posixpath.join(self.directory, path))
@@ -49,30 +53,32 @@ class Project:
         """A file's content, which is empty if there is no such file."""
         if path not in self._texts:
             content = self.has(path) and self.repository.read(self.tree, self.from_top(path))
-            self._texts[path] = (content or b"").decode("utf-8-sig", errors="replace")
+            # PowerShell writes `pip freeze > requirements.txt` in UTF-16.
+            wide = (content or b"")[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            self._texts[path] = (content or b"").decode(
+                "utf-16" if wide else "utf-8-sig", "replace"
+            )
         return self._texts[path]
 
     def toml(self, path: str) -> dict[str, Any]:
         try:
-            return tomllib.loads(self.text(path))
+            if path not in self._tables:
+                self._tables[path] = tomllib.loads(self.text(path))
+            return self._tables[path]
         except tomllib.TOMLDecodeError as error:
             raise CannotVerify(f"{self.from_top(path)} is not valid TOML: {error}") from error
 
-    def ini(self, path: str) -> dict[str, dict[str, str]]:
+    def ini(self, path: str, text: str | None = None) -> dict[str, dict[str, str]]:
         parser = configparser.ConfigParser(interpolation=None, strict=False)
         try:
-            parser.read_string(self.text(path), path)
+            parser.read_string(text or self.text(path), path)
         except configparser.Error as error:
             raise CannotVerify(f"{self.from_top(path)} cannot be read: {error}") from error
         return {section: dict(parser[section]) for section in parser.sections()}
 
-    @cached_property
-    def pyproject(self) -> dict[str, Any]:
-        return self.toml("pyproject.toml")
-
     def setting(self, key: str) -> Any:
         """The value at a dotted key of pyproject.toml, or None."""
-        found: Any = self.pyproject
+        found: Any = self.toml("pyproject.toml")
         for name in key.split("."):
             found = found.get(name) if isinstance(found, dict) else None
         return found

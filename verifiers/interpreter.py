@@ -2,7 +2,9 @@
 
 import os
 import subprocess
+import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -15,7 +17,7 @@ _SECONDS = 120
 _DESCRIBE = """
 import sys
 del sys.path[0]
-import json, os, site
+import json, os, site, sysconfig
 sites = site.getsitepackages() if hasattr(site, "getsitepackages") else []
 user = site.USER_SITE if site.ENABLE_USER_SITE and os.path.isdir(site.USER_SITE) else None
 finders = [vars(module) for name, module in sys.modules.items() if name.startswith("__editable__")]
@@ -33,6 +35,7 @@ print("\\n" + json.dumps({
     "user_base": site.USER_BASE if user else None,
     "path": [path for path in sys.path if os.path.isdir(path)],
     "mapping": mapping,
+    "has_headers": os.path.exists(os.path.join(sysconfig.get_paths()["include"], "Python.h")),
 }))
 """
 _PROGRAM_PARTS = ("bin", "include", "lib", "lib64", "pyvenv.cfg", "ssl")
@@ -58,6 +61,7 @@ class Interpreter(Record):
     user_base: Path | None
     path: tuple[Path, ...]
     mapping: dict[str, Path]
+    has_headers: bool
 
     def readable(self) -> list[Path]:
         """The interpreter, its standard library and its packages, and nothing beside them."""
@@ -75,13 +79,24 @@ class Interpreter(Record):
         yield self.program.resolve()
 
 
-def describe(program: str | Path) -> Interpreter:
+def own_interpreter() -> Interpreter:
+    """The one that Swarm runs on, without Swarm's packages."""
+    return bare(Path(sys.executable))
+
+
+@cache
+def bare(program: Path) -> Interpreter:
+    """The installation behind `program`, without the packages of any environment."""
+    return describe(program.resolve(), "-S")
+
+
+def describe(program: str | Path, *flags: str) -> Interpreter:
     """Ask the interpreter, which must be the machine's or the caller's own."""
     if not Path(program).is_file():
         raise CannotVerify(f"There is no Python interpreter at {program}")
     try:
         done = subprocess.run(
-            [program, "-E", "-B", "-c", _DESCRIBE],
+            [program, *flags, "-E", "-B", "-c", _DESCRIBE],
             cwd="/",
             stdin=subprocess.DEVNULL,
             capture_output=True,
