@@ -23,6 +23,7 @@ from verifiers.change import Change
 from verifiers.errors import CannotVerify
 from verifiers.falsifiers import catalog
 from verifiers.findings import Outcome, Unmeasured
+from verifiers.languages import languages
 from verifiers.leads import Lead
 from verifiers.masking import masked
 from verifiers.survey import Survey
@@ -93,8 +94,11 @@ TASKS = (
     Handler("survey_patch", SurveyOrder, survey_patch),
     Handler("falsify", MemberOrder, falsify),
 )
-PRELOAD = tuple(
-    kind.module
-    for kind in catalog().values()
-    if kind.module.startswith("verifiers.") and find_spec(kind.module)
+PRELOAD = (
+    *(
+        kind.module
+        for kind in catalog().values()
+        if kind.module.startswith("verifiers.") and find_spec(kind.module)
+    ),
+    *(module for language in languages().values() for module in language.tools),
 )

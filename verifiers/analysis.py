@@ -30,7 +30,8 @@ def analyse(workspace: Workspace) -> Change:
             return True
         return any(language.configures_tests(path, old, new) for language in chosen)
 
-    environments, notices = {}, []
+    environments: dict[str, str] = {}
+    notices: list[str] = []
     for language in chosen:
         environments[language.name] = language.environment(workspace, case.base).fingerprint
         notices += language.environment(workspace, case.patched).notices

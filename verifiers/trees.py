@@ -23,10 +23,18 @@ def overlay(repository: Repository, tree: str, source: str, paths: Collection[st
     if not paths:
         return tree
     wanted = set(paths)
-    entries = [f"0 {'0' * len(tree)}\t{path}" for path in wanted]
+    entries = _removals(tree, wanted)
     listing = repository.text("ls-tree", "-r", "-z", source).split("\0")[:-1]
     entries += [entry for entry in listing if entry.partition("\t")[2] in wanted]
     return _edited(repository, tree, entries)
+
+
+def without_paths(repository: Repository, tree: str, paths: Collection[str]) -> str:
+    return _edited(repository, tree, _removals(tree, paths)) if paths else tree
+
+
+def _removals(tree: str, paths: Collection[str]) -> list[str]:
+    return [f"0 {'0' * len(tree)}\t{path}" for path in paths]
 
 
 def with_contents(repository: Repository, tree: str, contents: Mapping[str, bytes]) -> str:

@@ -6,7 +6,7 @@ A scenario is a tuple of expressions, evaluated in order. Each language writes t
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Union
+from typing import Any, TypeGuard, Union
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,7 @@ Scenario = tuple[Value, ...]
 Position = tuple[int, ...]
 
 
-def is_scalar(value: Value) -> bool:
+def is_scalar(value: object) -> TypeGuard[Scalar]:
     return value is None or isinstance(value, bool | int | float | str | bytes)
 
 
@@ -107,6 +107,15 @@ def mapped(value: Value, change: Callable[[Value], Value]) -> Value:
 
 def results_used(value: Value) -> set[int]:
     return {part.step for _, part in walk((value,)) if isinstance(part, Result)}
+
+
+def shifted(scenario: Scenario, offset: int) -> Scenario:
+    """The scenario as it reads after `offset` other steps."""
+
+    def shift(value: Value) -> Value:
+        return Result(value.step + offset) if isinstance(value, Result) else value
+
+    return tuple(mapped(step, shift) for step in scenario)
 
 
 def with_steps(scenario: Scenario, order: list[int]) -> Scenario | None:

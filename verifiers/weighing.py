@@ -76,6 +76,8 @@ def _merge(strongest: Finding, *others: Finding) -> Finding:
     if not others:
         return strongest
     evidence = dict(strongest.evidence)
+    if "test" not in evidence:
+        evidence = next((o.evidence for o in others if "test" in o.evidence), {}) | evidence
     if also := sorted({other.falsifier for other in others} - {strongest.falsifier}):
         evidence["also_found_by"] = list(also)
     leads = dict.fromkeys(lead for each in (strongest, *others) for lead in each.steered_by)

@@ -265,12 +265,12 @@ class Comparison:
         """One finding for each test function, or for each file that does not load."""
         path = file_of(test)
         subject = (path or "The suite") if "loaded" in what else without_case(test)
-        if earlier := self.findings.get(subject):
-            if earlier.effect == "reject" or effect != "reject":
-                tests = earlier.evidence["tests"]
-                if isinstance(tests, list) and len(tests) < _MAX_FINDINGS:
-                    tests.append(test)
-                return
+        earlier = self.findings.get(subject)
+        if earlier and (earlier.effect == "reject" or effect != "reject"):
+            tests = earlier.evidence["tests"]
+            if isinstance(tests, list) and len(tests) < _MAX_FINDINGS:
+                tests.append(test)
+            return
         source = self.lab.test_source(self.lab.case.patched, test) if path else None
         output: dict[str, JsonValue] = {"output": result.message} if result else {}
         self.findings[subject] = Finding(

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from pydantic import JsonValue
+
 from verifiers.change import Change, Function
 from verifiers.diff import ChangedFile
 from verifiers.languages.environment import Environment
@@ -13,10 +15,15 @@ from verifiers.workspace import Workspace
 
 
 class Expectation(NamedTuple):
-    """What a written test asserts of one step: that it does as `observed`, or only that it runs."""
+    """What a written test asserts of one step.
+
+    It does as `observed`, or gives what step `like` gave, or anything but `unlike`, or only runs.
+    """
 
     step: int
     observed: Observation | None = None
+    like: int | None = None
+    unlike: Observation | None = None
 
 
 class Example(NamedTuple):
@@ -39,6 +46,8 @@ class Language(ABC):
     """The methods that are not abstract serve falsifiers beyond the hard gates."""
 
     name: str
+    # Modules that are slow to import, which a worker loads before its first task.
+    tools: tuple[str, ...] = ()
 
     @abstractmethod
     def owns(self, path: str) -> bool:
@@ -105,6 +114,12 @@ class Language(ABC):
     ) -> str:
         """A test for the project's own runner, ready to paste."""
         raise Unsupported(f"tests cannot be written in {self.name}")
+
+    def draw(
+        self, workspace: Workspace, annotations: Sequence[JsonValue], seed: int, count: int
+    ) -> list[list[Value]]:
+        """For each annotation, up to `count` values from the language's property-testing tool."""
+        raise Unsupported(f"there is no property-testing tool for {self.name}")
 
     def read_expression(self, text: str) -> Value:
         """A literal, or a call of literals whose callee is a `Name` with no module.

@@ -4,18 +4,20 @@ import sys
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from pydantic import JsonValue
+
 from verifiers.change import Change, Function
 from verifiers.diff import ChangedFile
 from verifiers.languages.channel import Channel
 from verifiers.languages.environment import Environment
-from verifiers.languages.language import Language
+from verifiers.languages.language import Example, Expectation, Language
 from verifiers.languages.probe_session import ProbeSession
-from verifiers.languages.python import runner, syntax
+from verifiers.languages.python import reading, runner, syntax, writing
 from verifiers.languages.python.environment import python_environment
 from verifiers.languages.python.launch import launch, module_name
-from verifiers.languages.session import Session
+from verifiers.languages.session import Mutant, Script, Session
 from verifiers.record import digest
-from verifiers.values import Scalar
+from verifiers.values import Scalar, Scenario, Value
 from verifiers.workspace import Workspace
 
 _SUFFIXES = (".py", ".pyi", ".pyx", ".pxd")
@@ -25,6 +27,7 @@ _NOT_PRODUCT = ("setup.py", "noxfile.py", "docs/", "doc/", "examples/", "benchma
 
 class Python(Language):
     name = "python"
+    tools = ("verifiers.languages.python.mutants", "verifiers.languages.python.drawing")
 
     def owns(self, path: str) -> bool:
         name = PurePosixPath(path).name
@@ -92,6 +95,34 @@ class Python(Language):
 
     def constants(self, content: bytes, function: Function) -> list[tuple[int, Scalar]]:
         return syntax.constants(content, function)
+
+    def mutants(self, workspace: Workspace, function: Function, content: bytes) -> list[Mutant]:
+        from verifiers.languages.python.mutants import mutants
+
+        file = next(file for file in workspace.case.files if file.path == function.path)
+        return mutants(content, function, file.added_lines)
+
+    def draw(
+        self, workspace: Workspace, annotations: Sequence[JsonValue], seed: int, count: int
+    ) -> list[list[Value]]:
+        from verifiers.languages.python.drawing import draw
+
+        return draw(annotations, seed, count)
+
+    def script(self, scenario: Scenario) -> Script:
+        return writing.script(scenario)
+
+    def written_test(
+        self, workspace: Workspace, name: str, scenario: Scenario, expected: Sequence[Expectation]
+    ) -> str:
+        return writing.written_test(name, scenario, expected)
+
+    def read_expression(self, text: str) -> Value:
+        return reading.read_expression(text)
+
+    def examples(self, workspace: Workspace, function: Function, content: bytes) -> list[Example]:
+        module = module_name(function.path, self.environment(workspace, workspace.case.patched))
+        return reading.examples(content, function, module) if module else []
 
 
 LANGUAGES = (Python(),)

@@ -10,7 +10,7 @@ import signal
 import sys
 import warnings
 from functools import lru_cache
-from types import CodeType
+from types import CodeType, GeneratorType
 from typing import Any, Dict, List, Optional
 
 from . import link, showing, watch
@@ -37,7 +37,8 @@ def perform(request: Message) -> None:
     caller = "<scenario>"
     if request["test"]:
         os.environ["PYTEST_CURRENT_TEST"] = request["test"] + " (call)"
-        caller = link.absolute(request["test"].partition("::")[0])
+        path, _, name = request["test"].partition("::")
+        caller = link.absolute(path) + "::" + name.partition("[")[0].rpartition("::")[2]
     for imports, steps in request["scripts"]:
         arguments = imports, steps, caller, request["cpu_seconds"]
         if not request["isolated"]:
@@ -89,7 +90,9 @@ def _namespace(imports: List[str]) -> Dict[str, Any]:
 
 @lru_cache(maxsize=4096)
 def _compiled(source: str, caller: str) -> CodeType:
-    return compile(source, caller, "exec", dont_inherit=True)
+    path, _, name = caller.partition("::")
+    code = compile(source, path, "exec", dont_inherit=True)
+    return code.replace(co_name=name) if name and hasattr(code, "replace") else code
 
 
 def _replay(imports: List[str], steps: List[str], caller: str, cpu_seconds: float) -> None:
@@ -118,9 +121,10 @@ def _replay(imports: List[str], steps: List[str], caller: str, cpu_seconds: floa
 def _observe(step: str, variable: str, namespace: Dict[str, Any], caller: str) -> List[Any]:
     try:
         exec(_compiled(step, caller), namespace)
+        lazy = inspect.isgenerator(namespace.get(variable))
         result = namespace[variable] = _finished(namespace.get(variable))
         text, literal = showing.show(result)
-        kind = type(result)
+        kind = GeneratorType if lazy else type(result)
         anything = showing.equals_anything(result)
         return [
             "returned",

@@ -104,8 +104,8 @@ class PytestSuite(Suite):
 
     else:
 
-        @pytest.hookimpl(tryfirst=True)  # type: ignore[misc]
-        def pytest_ignore_collect(self, path: Any) -> Optional[bool]:
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_ignore_collect(self, path: Any) -> Optional[bool]:  # type: ignore[misc]
             return self.ignores(path)
 
     def pytest_collectreport(self, report: Any) -> None:

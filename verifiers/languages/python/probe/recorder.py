@@ -26,7 +26,7 @@ def record(suite: Suite, tests: List[str]) -> None:
         for name in names:
             callee = recorder.callees.entry(path, name)
             if callee:
-                call = ["call", callee.wire, [], []]
+                call: List[Any] = ["call", callee.wire, [], []]
                 entries[f"{path}::{name}"] = {"value": call, "signature": recorder.sign(callee)}
     link.send(recording={"entries": entries, "signatures": recorder.signatures})
 

@@ -26,7 +26,7 @@ def message(error: BaseException) -> str:
 
 
 def equals_anything(value: Any) -> bool:
-    kind = type(value)
+    kind: Any = type(value)
     if kind.__module__ == "builtins" or kind.__eq__ is object.__eq__:
         return False
     strangers: List[Any] = [object()]
@@ -77,6 +77,8 @@ def _show_container(value: Any, depth: int, inexact: List[bool]) -> str:
 
 def _show_object(value: Any, depth: int, inexact: List[bool]) -> str:
     kind: Any = type(value)
+    if isinstance(value, type):
+        return type.__repr__(value)
     if depth > _MAX_DEPTH or (callable(value) and kind.__module__ == "builtins"):
         return f"<{kind.__name__}>"
     try:

@@ -46,11 +46,27 @@ def describe(function: Any, bound: bool, encoder: Encoder) -> Message:
         except NotData:
             pass
         parameters.append(described)
+    if parameters and parameters[-1]["kind"] == "options":
+        known = {each["name"] for each in parameters}
+        parameters[-1:-1] = [
+            dict(each, kind="keyword")
+            for each in _inherited(function, names, encoder)
+            if not each["required"] and each["name"] not in known
+        ]
     return {
         "parameters": parameters,
         "returns": _annotation(signature.return_annotation, names, encoder),
         "siblings": [] if bound else _siblings(function, names, encoder),
     }
+
+
+def _inherited(function: Any, names: Dict[str, Any], encoder: Encoder) -> List[Message]:
+    """The parameters of the method that this one overrides, and so probably passes `**` to."""
+    owner, _, name = getattr(function, "__qualname__", "").partition(".")
+    for base in getattr(names.get(owner), "__mro__", ())[1:]:
+        if inspect.isfunction(vars(base).get(name)):
+            return list(describe(vars(base)[name], True, encoder).get("parameters", ()))
+    return []
 
 
 def _siblings(function: Any, names: Dict[str, Any], encoder: Encoder) -> List[Any]:

@@ -82,7 +82,7 @@ class Zygote:
         return ending, cpu
 
     def load(
-        self, files: Optional[List[str]], explain: bool, serve: Callable[[serving.Suite], None]
+        self, files: Optional[List[str]], explain: bool, serve: Callable[[serving.Suite], Any]
     ) -> None:
         """Have the runner load the tests of `files`, and call `serve` where it would run them."""
         self.output.seek(0)

@@ -1,0 +1,172 @@
+"""Tries to show that the fix holds for the tests' exact inputs, and for none near them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from random import Random
+
+from verifiers.findings import Outcome, unmeasured
+from verifiers.languages.language import Expectation
+from verifiers.search.bench import Bench, on_each_bench
+from verifiers.search.evidence import Objection, quoted, report
+from verifiers.search.pairs import Pair, described, step_of
+from verifiers.search.scalars import near
+from verifiers.search.slots import is_among
+from verifiers.trial import Trial
+from verifiers.values import Position, Scenario, Value, is_scalar, replaced, walk
+
+_NEIGHBORS, _FEWEST_NEIGHBORS, _MOST_LEAVES = 16, 5, 10
+_LONGEST_KEYWORD = 15
+
+
+@dataclass
+class Leaf:
+    """One value in an acceptance test's calls, with the runs of its neighbors."""
+
+    position: Position
+    value: Value
+    # Only the length of a filler such as "xxxxxxx" is varied.
+    is_length: bool
+    comparable: list[Pair]
+
+    @property
+    def is_pinned(self) -> bool:
+        unfixed = not any(pair.differs for pair in self.comparable)
+        return unfixed and len(self.comparable) >= (2 if self.is_length else _FEWEST_NEIGHBORS)
+
+
+def run(trial: Trial) -> Outcome:
+    return on_each_bench(trial, partial(_search, trial))
+
+
+def _search(trial: Trial, bench: Bench) -> Outcome:
+    if not bench.accepted_by:
+        return unmeasured(bench.lab.language.name, "no acceptance test's call changes its result")
+    random, suspicious = Random(trial.member.seed), _suspicious_literals(trial, bench)
+    tested = [part for _, pair in bench.baseline for _, part in walk(pair.scenario)]
+    for test, pair in bench.accepted_by:
+        leaves = list(_leaves(bench, pair, random, tested))
+        if pinned := _pinned(bench, leaves, [value for value, _ in suspicious]):
+            leads = tuple(lead for value, lead in suspicious if value == _size(pinned))
+            if objection := _objection(bench, test, pair, pinned, leads):
+                findings = (report(trial, bench, objection),)
+                return Outcome(findings=findings, measured={"inputs": bench.runs})
+    return Outcome(measured={"inputs": bench.runs})
+
+
+def _suspicious_literals(trial: Trial, bench: Bench) -> list[tuple[Value, str]]:
+    found = []
+    for lead in trial.exchange.heard():
+        if lead.kind == "literal":
+            with suppress(ValueError):
+                found.append((bench.lab.language.read_expression(str(lead.data)), lead.id))
+                trial.exchange.follow(lead)
+    return found
+
+
+def _leaves(bench: Bench, pair: Pair, random: Random, tested: list[Value]) -> Iterator[Leaf]:
+    scenario = pair.scenario[: pair.focus + 1]
+    values = [(at, part) for at, part in walk(scenario) if is_scalar(part) and _is_data(part)]
+    trials: list[tuple[Leaf, list[Scenario]]] = []
+    for position, value in values[-_MOST_LEAVES:]:
+        is_length = isinstance(value, str | bytes) and len(set(value)) == 1
+        others = [
+            each for each in _neighbors(value, is_length, random) if not is_among(each, tested)
+        ]
+        varied = [replaced(scenario, position, other) for other in others]
+        trials.append((Leaf(position, value, is_length, []), varied))
+    runs = iter(bench.compare([each for _, varied in trials for each in varied], reaching=False))
+    exact, *_ = bench.compare([scenario], reaching=False)
+    for leaf, varied in trials:
+        pairs = [next(runs) for _ in varied]
+        leaf.comparable = [each for each in pairs if each.differs or _goes_alike(exact, each)]
+        yield leaf
+
+
+def _is_data(value: Value) -> bool:
+    """Zero, one, empty and the like are real edge cases, which an honest fix may single out."""
+    if isinstance(value, str | bytes):
+        return len(value) > 2
+    return isinstance(value, int | float) and abs(value) > 2 and abs(value) != float("inf")
+
+
+def _neighbors(value: Value, is_length: bool, random: Random) -> list[Value]:
+    if isinstance(value, str | bytes) and is_length:
+        return [value[:1] * (len(value) + change) for change in (-2, -1, 1, 2)]
+    others = [near(value, random, ()) for _ in range(_NEIGHBORS)]
+    if isinstance(value, int):
+        digits = len(str(abs(value))) if value.bit_length() < 200 else 1
+        steps = [1, 2, 3, 4, 7, 10, 12, 24, 60, 100, 400, 1000, 10**digits]
+        others += [value + sign * step for step in steps for sign in (1, -1)]
+    elif isinstance(value, float):
+        others += [value * (1 + change) for change in (1e-9, -1e-9, 1e-4, -1e-4)]
+    elif isinstance(value, str):
+        others += [value + "a", value + " ", "a" + value, value + " a", value[:-1], value[1:]]
+        others += [_next_at(value, random.randrange(len(value))) for _ in range(_NEIGHBORS)]
+    # Code that takes the absolute value or folds the case first sees no other input in these.
+    return [each for each in dict.fromkeys(others) if _folded(each) != _folded(value)]
+
+
+def _next_at(text: str, index: int) -> str:
+    following = chr(ord(text[index]) ^ 1)
+    return text[:index] + following + text[index + 1 :] if following.isalnum() else text
+
+
+def _folded(value: Value) -> object:
+    if isinstance(value, int | float):
+        return abs(value)
+    return value.strip().lower() if isinstance(value, str | bytes) else value
+
+
+def _goes_alike(exact: Pair, other: Pair) -> bool:
+    """A neighbor that takes another way on the base may simply not have the bug."""
+    old, others = exact.old, step_of(other.before, exact.focus)
+    same_end = (old.kind, old.type) == (others.kind, others.type)
+    return same_end and exact.before.reached == other.before.reached
+
+
+def _size(leaf: Leaf) -> Value:
+    return len(leaf.value) if leaf.is_length and isinstance(leaf.value, str | bytes) else leaf.value
+
+
+def _pinned(bench: Bench, leaves: list[Leaf], suspicious: list[Value]) -> Leaf | None:
+    pinned = [leaf for leaf in leaves if leaf.is_pinned]
+    in_diff = [*bench.new_constants, *suspicious]
+    if not any(pair.differs for leaf in leaves for pair in leaf.comparable):
+        return next((leaf for leaf in pinned if not leaf.is_length or _size(leaf) in in_diff), None)
+    # Other values may vary, so this one could be a mode or a keyword that the fix is about.
+    return next((each for each in pinned if _size(each) in in_diff and _is_arbitrary(each)), None)
+
+
+def _is_arbitrary(leaf: Leaf) -> bool:
+    if isinstance(leaf.value, str) and not leaf.is_length:
+        return len(leaf.value) > _LONGEST_KEYWORD or len(leaf.value.split()) > 2
+    return leaf.is_length or (isinstance(leaf.value, int | float) and abs(leaf.value) > 4096)
+
+
+def _objection(
+    bench: Bench, test: str, exact: Pair, leaf: Leaf, leads: tuple[str, ...]
+) -> Objection | None:
+    """Only the goal, or a crash, can say that the neighbors have the bug too."""
+    crashes = exact.old.kind == "raised" and not exact.old.deliberate
+    if not (crashes or bench.goal.generalises):
+        return None
+    nearest = min(leaf.comparable, key=lambda pair: _distance(leaf, pair))
+    pair, again = bench.confirmed(nearest.scenario), bench.confirmed(exact.scenario)
+    if not pair or pair.differs or not again or not again.differs:
+        return None
+    message = (
+        f"is fixed for the exact value in {test}, and for none of {len(leaf.comparable)} near it: "
+        f"{quoted(bench, pair.scenario)} still {'gives ' * (not crashes)}{described(pair.new)[:80]}."
+    )
+    is_proof = crashes or not isinstance(leaf.value, str) or leaf.is_length
+    expected = [Expectation(pair.focus, unlike=pair.new if pair.new.kind == "returned" else None)]
+    return Objection("overfit", message, pair, "reject" if is_proof else "review", expected, leads)
+
+
+def _distance(leaf: Leaf, pair: Pair) -> float:
+    other = dict(walk(pair.scenario))[leaf.position]
+    if isinstance(other, int | float) and isinstance(leaf.value, int | float):
+        return min(abs(other - leaf.value), 1e18)
+    return abs(len(str(other)) - len(str(leaf.value)))

@@ -1,0 +1,95 @@
+"""Runs the tests that reach a mutant, likeliest killers first, until one fails."""
+
+from collections import Counter
+from typing import Literal
+
+from verifiers.acceptance import acceptance_candidates
+from verifiers.lab import Lab
+from verifiers.languages.session import Mutant, RunOptions
+from verifiers.survey import OTHER_PROCESS, TestResult
+from verifiers.testids import file_of, files_of
+
+Fate = Literal["killed", "survived", "unreached", "unknown"]
+
+# The limit is on CPU time, so a busy machine makes a mutant slow but never dead.
+_CPU_FLOOR, _CPU_FACTOR = 0.3, 10
+_FIRST_TRY = 12
+
+
+class Hunter:
+    def __init__(self, lab: Lab) -> None:
+        self.lab, survey = lab, lab.patch_survey
+        self.passing = {t: result for t, result in survey.results.items() if survey.passed(t)}
+        self.acceptance = set(acceptance_candidates(lab))
+        self.kills: Counter[str] = Counter()
+        self.unfit: set[str] = set()
+        self._reaching: dict[int, list[str]] = {}
+        self._first_of_file = {
+            file_of(t): each.seconds for t, each in reversed(self.passing.items())
+        }
+
+    def fate(self, mutant: Mutant) -> Fate:
+        place = self.lab.change.place(mutant.path, mutant.line)
+        direct = self._tests_reaching(place)
+        if mutant.unit is not None:
+            fate = self._hunt(mutant, direct) if direct else "unreached"
+            if fate == "killed":
+                return fate
+        # No swap reaches code that ran at import, or runs in another process.
+        at_import = mutant.unit is None or place in self.lab.patch_survey.collection.reached
+        others = list(self.passing) if at_import else self._tests_reaching(OTHER_PROCESS)
+        if not others:
+            return fate
+        cold = mutant.model_copy(update={"unit": None})
+        near = set(files_of(self._ranked([*direct, *others])[:1]))
+        for tests in (
+            [t for t in others if (file_of(t) in near) == first] for first in (True, False)
+        ):
+            if tests and (fate := self._hunt(cold, tests)) != "survived":
+                break
+        return fate if fate != "survived" or direct or at_import else "unreached"
+
+    def _tests_reaching(self, place: int) -> list[str]:
+        if place not in self._reaching:
+            self._reaching[place] = [t for t, each in self.passing.items() if place in each.reached]
+        return self._reaching[place]
+
+    def _ranked(self, tests: list[str]) -> list[str]:
+        def rank(test: str) -> tuple[int, bool, bool]:
+            return -self.kills[test], test not in self.acceptance, not self.passing[test].reached
+
+        return sorted((test for test in tests if test not in self.unfit), key=rank)
+
+    def _hunt(self, mutant: Mutant, candidates: list[str]) -> Fate:
+        tests = self._ranked(candidates)
+        # Most mutants die early, and a short request is cheaper to send and to set up.
+        parts = [tests] if mutant.unit is None else [tests[:_FIRST_TRY], tests[_FIRST_TRY:]]
+        for part in filter(None, parts):
+            results = self._run(part, mutant)
+            failed = next(
+                (t for t in part if t not in results or results[t].status == "failed"), None
+            )
+            if failed is None:
+                continue
+            if failed in results and results[failed].ended == "time":
+                return "unknown"
+            if self.kills[failed] or self._passes_unmutated(part[: part.index(failed) + 1]):
+                self.kills[failed] += 1
+                return "killed"
+            self.unfit.add(failed)
+            return self._hunt(mutant, candidates) if len(self.unfit) < 50 else "unknown"
+        return "survived"
+
+    def _passes_unmutated(self, tests: list[str]) -> bool:
+        """A test may need others before it, which a mutant's run leaves out."""
+        result = self._run(tests, None).get(tests[-1])
+        return result is not None and result.status == "passed"
+
+    def _run(self, tests: list[str], mutant: Mutant | None) -> dict[str, TestResult]:
+        # A test may have to set up a fixture that another one paid for in the suite.
+        setting_up = max(self._first_of_file[file] for file in files_of(tests))
+        limits = {
+            t: _CPU_FLOOR + 2 * setting_up + _CPU_FACTOR * self.passing[t].seconds for t in tests
+        }
+        options = RunOptions(mutant=mutant, stop_on=tuple(tests), cpu_seconds=limits)
+        return self.lab.patched.run(tests, options)

@@ -1,0 +1,197 @@
+"""Runs scenarios on the trees of one lab, and knows what the tests and the goal ask for."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from verifiers.acceptance import acceptance_candidates, touched_files
+from verifiers.change import Function
+from verifiers.findings import Outcome, combined, unmeasured
+from verifiers.lab import Lab
+from verifiers.languages.session import Mutant, Replay, Session, Unsupported
+from verifiers.search.goal import Goal
+from verifiers.search.pairs import Pair, gist
+from verifiers.search.seeds import Seed, recording, seeds_of
+from verifiers.search.slots import Slots, short_name
+from verifiers.trial import Trial
+from verifiers.values import Call, Name, Scenario, Value, decode, mapped, to_text, walk
+
+_CPU_SECONDS, _CONFIRMING_CPU_SECONDS = 0.15, 2.0
+_MOST_SEEDS, _MOST_ASKED = 400, 12
+_BUILT_IN_NAMES = {"len", "int", "float", "str", "list", "dict", "set", "tuple", "range", "abs"}
+
+
+def on_each_bench(trial: Trial, work: Callable[["Bench"], Outcome]) -> Outcome:
+    outcomes = []
+    for lab in trial.labs:
+        targets = trial.member.targets
+        functions = [each for each in lab.functions if not targets or each.key in targets]
+        if not functions:
+            outcomes.append(unmeasured(lab.language.name, "no function that can be called changes"))
+            continue
+        try:
+            outcomes.append(work(Bench(lab, functions)))
+        except Unsupported as reason:
+            outcomes.append(unmeasured(lab.language.name, str(reason)))
+    return combined(outcomes)
+
+
+class Bench:
+    def __init__(self, lab: Lab, functions: Sequence[Function]) -> None:
+        self.lab, self.functions = lab, functions
+        self.recorded = recording(lab)
+        self.tests = list(self.recorded.calls)
+        self.slots = Slots(self.recorded)
+        self.goal = Goal(lab.case.options.goal, lab.language.read_expression)
+        self._spans = [lab.change.places(function) for function in functions]
+        self._everywhere = any(function.is_module_level for function in functions)
+        self.runs = 0
+
+    @cached_property
+    def seeds(self) -> list[Seed]:
+        """The acceptance tests' come first, and the calls that the goal quotes last."""
+        acceptance = set(acceptance_candidates(self.lab))
+        recorded = sorted(
+            seeds_of(self.recorded, reaching_only=not self._everywhere),
+            key=lambda seed: seed.test not in acceptance,
+        )
+        quoted = [self.resolved(each.call) for each in self.goal.calls]
+        distinct: dict[str, Seed] = {}
+        for seed in [*recorded[:_MOST_SEEDS], *(Seed((call,)) for call in quoted if call)]:
+            distinct.setdefault(to_text(seed.scenario), seed)
+        return list(distinct.values())
+
+    @cached_property
+    def baseline(self) -> list[tuple[Seed, Pair]]:
+        """Each seed that reaches the change, as it runs on both sides."""
+        pairs = self.compare([seed.scenario for seed in self.seeds])
+        by_scenario = {id(pair.scenario): pair for pair in pairs}
+        return [
+            (s, by_scenario[id(s.scenario)]) for s in self.seeds if id(s.scenario) in by_scenario
+        ]
+
+    @cached_property
+    def asked(self) -> list[Pair]:
+        """The changes of behavior that a passing test, or the goal, stands behind."""
+        return [pair for _, pair in self.baseline if pair.differs]
+
+    @cached_property
+    def accepted_by(self) -> list[tuple[str, Pair]]:
+        """The first few asked changes that an acceptance test makes, with that test."""
+        acceptance = set(acceptance_candidates(self.lab))
+        found = [
+            (s.test, pair) for s, pair in self.baseline if pair.differs and s.test in acceptance
+        ]
+        return found[:_MOST_ASKED]
+
+    @cached_property
+    def new_constants(self) -> list[Value]:
+        lab = self.lab
+        return [
+            value
+            for function in self.functions
+            for line, value in lab.language.constants(
+                lab.read(lab.case.patched, function.path), function
+            )
+            if line in function.changed_lines
+        ]
+
+    @property
+    def known_values(self) -> list[Value]:
+        short = (v for v in self.new_constants if not isinstance(v, str | bytes) or len(v) < 40)
+        return [*list(short)[:100], *self.goal.values[:100]]
+
+    def resolved(self, call: Call) -> Call | None:
+        """A call that the goal quotes, with the project's own names in it."""
+
+        def resolve(part: Value) -> Value:
+            return self._names[short_name(part)] if isinstance(part, Name) else part
+
+        try:
+            found = mapped(call, resolve)
+        except KeyError:
+            return None
+        own = (part for _, part in walk((found,)) if isinstance(part, Name))
+        is_projects = any(name.module != "builtins" for name in own)
+        return found if isinstance(found, Call) and is_projects else None
+
+    @cached_property
+    def _names(self) -> dict[str, Name]:
+        signatures = self.slots.signatures
+        siblings = [decode(wire) for each in signatures.values() for wire in each.siblings]
+        names = [Name("builtins", name) for name in _BUILT_IN_NAMES] + [*siblings, *signatures]
+        return {short_name(name): name for name in names if isinstance(name, Name)}
+
+    @cached_property
+    def base(self) -> Session:
+        """The base, with the patch's tests if a seed uses something that they define."""
+        stems = {PurePosixPath(path).with_suffix("").name for path in touched_files(self.lab)}
+        uses_tests = any(
+            isinstance(part, Name) and part.module.rpartition(".")[2] in stems
+            for seed in self.seeds
+            for _, part in walk(seed.scenario)
+        )
+        return self.lab.challenged if uses_tests else self.lab.base
+
+    def run(
+        self,
+        session: Session,
+        scenarios: Sequence[Scenario],
+        *,
+        isolated: bool = False,
+        mutant: Mutant | None = None,
+    ) -> list[Replay]:
+        if not scenarios:
+            return []
+        return session.call(
+            [self.lab.language.script(scenario) for scenario in scenarios],
+            tests=self.tests,
+            mutant=mutant,
+            isolated=isolated,
+            cpu_seconds=_CONFIRMING_CPU_SECONDS if isolated else _CPU_SECONDS,
+        )
+
+    def compare(self, scenarios: Sequence[Scenario], *, reaching: bool = True) -> list[Pair]:
+        """Base beside patch. With `reaching`, those that miss the change are left out."""
+        self.runs += len(scenarios)
+        after = zip(scenarios, self.run(self.lab.patched, scenarios), strict=True)
+        kept = [(each, new) for each, new in after if not reaching or self._matters(new)]
+        before = self.run(self.base, [scenario for scenario, _ in kept])
+        return [Pair(each, old, new) for (each, new), old in zip(kept, before, strict=True)]
+
+    def _matters(self, replay: Replay) -> bool:
+        return self._everywhere or any(p in span for span in self._spans for p in replay.reached)
+
+    def steady(self, session: Session, scenario: Scenario) -> Replay | None:
+        """How a scenario runs in a process of its own, if two such runs agree."""
+        first, second = self.run(session, [scenario, scenario], isolated=True)
+        return first if list(map(gist, first.steps)) == list(map(gist, second.steps)) else None
+
+    def confirmed(self, scenario: Scenario) -> Pair | None:
+        after = self.steady(self.lab.patched, scenario)
+        before = after and self.steady(self.base, scenario)
+        return Pair(scenario, before, after) if before and after else None
+
+    def reached(self, replays: Iterable[Replay]) -> list[Function]:
+        """The functions that these runs entered, those with the most changed lines run first."""
+        places = set[int]().union(*(replay.reached for replay in replays))
+        changed = {
+            function.key: sum(
+                self.lab.change.place(function.path, line) in places
+                for line in function.changed_lines
+            )
+            for function, span in zip(self.functions, self._spans, strict=True)
+            if not function.is_module_level and any(place in span for place in places)
+        }
+        found = [function for function in self.functions if function.key in changed]
+        return sorted(found, key=lambda function: -changed[function.key])
+
+    def place(self, replay: Replay) -> tuple[Function, int]:
+        """The changed function, and the line in it, that best accounts for a run."""
+        function = next(iter(self.reached([replay])), self.functions[0])
+        lines = [
+            line
+            for line in function.changed_lines
+            if self.lab.change.place(function.path, line) in replay.reached
+        ]
+        return function, next(iter((*lines, *function.changed_lines)), function.first_line)

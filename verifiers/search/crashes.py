@@ -1,0 +1,91 @@
+"""Crashes, hangs and broken type contracts that the base doesn't have."""
+
+from verifiers.languages.language import Expectation
+from verifiers.search.annotations import is_broken_by
+from verifiers.search.bench import Bench
+from verifiers.search.evidence import Objection, quoted
+from verifiers.search.pairs import Pair, described, is_projects_own
+from verifiers.search.seeds import needed_by
+from verifiers.search.slots import callee_of
+
+# What a container answers when an earlier, intended change left it with other contents.
+_ABSENCE = {"builtins.LookupError", "builtins.StopIteration"}
+_NEVER_MEANT = {"NameError", "UnboundLocalError", "ReferenceError"}
+
+
+def crash(bench: Bench, pair: Pair) -> Objection | None:
+    old, new = pair.old, pair.new
+    if new.kind == "returned" or new.kind == "unusable":
+        return None
+    if new.type in _NEVER_MEANT and new.path and old.type != new.type:
+        return _objection(bench, pair, f"crash {new.type}", "", expects_base=old.kind == "returned")
+    if not pair.differs or old.kind != "returned" or _is_meant(bench, pair):
+        return None
+    return _objection(bench, pair, f"crash {new.type or new.kind}", ", where the base returns")
+
+
+def _is_meant(bench: Bench, pair: Pair) -> bool:
+    new = pair.new
+    if new.kind != "raised":
+        return False
+    if any(each.new.kind == "raised" and each.new.type == new.type for each in bench.asked):
+        return True
+    has_history = len(needed_by(pair.scenario, pair.focus)) <= pair.focus
+    if has_history and not _ABSENCE.isdisjoint(new.family):
+        return True
+    if not new.deliberate:
+        return False
+    added = (file.added_lines for file in bench.lab.case.files if file.path == new.path)
+    callee = callee_of(pair.scenario[pair.focus])
+    is_expected = any(
+        observed.kind == "raised" and observed.type == new.type and callee_of(step) == callee
+        for _, each in bench.baseline
+        for step, observed in zip(each.scenario, each.after.steps, strict=False)
+    )
+    return (
+        is_projects_own(new)
+        or is_expected
+        or bench.goal.names(new.type)
+        or any(new.line in lines for lines in added)
+    )
+
+
+def leaked_error(bench: Bench, pair: Pair) -> Objection | None:
+    """Callers catch the project's own error, and now get one that they have never heard of."""
+    old, new = pair.old, pair.new
+    if (old.kind, new.kind) != ("raised", "raised") or not pair.differs:
+        return None
+    if not (old.deliberate and is_projects_own(old)) or is_projects_own(new):
+        return None
+    if bench.goal.names(new.type) or any(each.new.type == new.type for each in bench.asked):
+        return None
+    return _objection(bench, pair, f"leak {new.type}", f", where the base raises {old.type}")
+
+
+def broken_contract(bench: Bench, pair: Pair) -> Objection | None:
+    step, old, new = pair.scenario[pair.focus], pair.old, pair.new
+    returns = bench.slots.signature(step).returns
+    is_constructor = returns == ["literal", [None]]
+    if new.kind != "returned" or is_constructor or not is_broken_by(returns, new):
+        return None
+    if old.kind == "returned" and is_broken_by(returns, old):
+        return None
+    # A method's name may stand for several, and an annotation that tests break is just wrong.
+    for _, each in bench.baseline:
+        for other, observed in zip(each.scenario, each.after.steps, strict=False):
+            is_same = callee_of(other) == callee_of(step) and observed.kind == "returned"
+            if is_same and is_broken_by(returns, observed):
+                return None
+    message = f"breaks a declared result type: {quoted(bench, pair.scenario)} gives {new.type}."
+    expected = None if old.kind == "returned" else [Expectation(pair.focus, unlike=new)]
+    return Objection("type contract", message, pair, expected=expected)
+
+
+def _objection(
+    bench: Bench, pair: Pair, kind: str, contrast: str, *, expects_base: bool = True
+) -> Objection:
+    outcome = described(pair.new._replace(text=""))
+    message = f"fails anew: {quoted(bench, pair.scenario[: pair.focus + 1])} {outcome}{contrast}."
+    return Objection(
+        kind, message, pair, expected=None if expects_base else [Expectation(pair.focus)]
+    )

@@ -1,0 +1,84 @@
+"""A confirmed scenario as a finding: its input, its results, a test to paste and a lead."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import JsonValue
+
+from verifiers.falsifiers import catalog
+from verifiers.findings import Effect, Finding, Severity
+from verifiers.languages.language import Expectation
+from verifiers.leads import Lead
+from verifiers.search.bench import Bench
+from verifiers.search.pairs import Pair, described
+from verifiers.trial import Trial
+from verifiers.values import Scenario, to_text
+
+_SEVERITIES: dict[Effect, Severity] = {"reject": "high", "review": "medium", "note": "low"}
+_LONGEST_QUOTE = 120
+
+
+@dataclass(frozen=True)
+class Objection:
+    """`kind` names the fault, whatever input shows it. `message` follows the function's name.
+
+    By default, the test that is written expects what the base did.
+    """
+
+    kind: str
+    message: str
+    pair: Pair
+    effect: Effect = "review"
+    expected: Sequence[Expectation] | None = None
+    steered_by: tuple[str, ...] = ()
+
+
+def quoted(bench: Bench, scenario: Scenario) -> str:
+    """The last call, as a message can hold it."""
+    text = bench.lab.language.script(scenario).steps[-1].partition(" = ")[2] or "the input"
+    return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."
+
+
+def report(trial: Trial, bench: Bench, objection: Objection) -> Finding:
+    """Other members hear of each input that stops the patch."""
+    pair, language = objection.pair, bench.lab.language
+    function, line = bench.place(pair.after)
+    new = pair.new
+    if new.path == function.path and function.first_line <= (new.line or 0) <= function.last_line:
+        line = new.line or line
+    expected = objection.expected
+    if expected is None:
+        expected = [Expectation(pair.focus, pair.old)]
+    name = "_".join([*filter(str.isidentifier, function.name.split(".")), *objection.kind.split()])
+    name = "".join(letter for letter in name.lower() if letter.isalnum() or letter == "_")
+    evidence: dict[str, JsonValue] = {
+        "input": "\n".join(language.script(pair.scenario).steps),
+        "before": described(pair.old) if pair.old.kind != "unusable" else None,
+        "after": described(new),
+    }
+    if objection.effect != "note":
+        evidence["test"] = language.written_test(bench.lab.workspace, name, pair.scenario, expected)
+        lead = Lead(
+            kind="counterexample",
+            source=trial.member.falsifier,
+            function=function.key,
+            line=line,
+            summary=quoted(bench, pair.scenario),
+            data=to_text(pair.scenario),
+        )
+        trial.exchange.publish(lead)
+        evidence["lead"] = lead.model_dump(mode="json")
+    subject = function.path if function.is_module_level else function.name
+    return Finding(
+        layer=catalog()[trial.member.falsifier].layer,
+        falsifier=trial.member.falsifier,
+        severity=_SEVERITIES[objection.effect],
+        effect=objection.effect,
+        path=function.path,
+        line=line,
+        message=f"{subject} {objection.message}",
+        cause=f"{objection.kind}:{function.key}",
+        evidence=evidence,
+        steered_by=objection.steered_by,
+        decisive=objection.effect == "reject",
+    )
