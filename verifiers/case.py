@@ -29,6 +29,8 @@ class Options(Record):
     # Paths on the worker's machine, which only a local caller may name.
     python: str | None = None
     checkout: str | None = None
+    # A blob from which any worker can build `python`, for trees that hold their generated files.
+    testbed: str | None = None
     # The agent that wrote the patch, and the one that serves as the `reviewer` falsifier.
     agent: str | None = None
     reviewer: str | None = None

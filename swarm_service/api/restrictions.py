@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from swarm_service.errors import Forbidden
 from swarm_service.settings import Settings
 from swarm_service.store.tokens import Caller
+from swarm_service.swebench.records import Run
 from verifiers.case import Options
 from verifiers.errors import BadInput
 
@@ -27,6 +28,8 @@ def check_request(caller: Caller, request: BaseModel) -> None:
     """Refuse options, anywhere in a request, that reach outside the sandbox."""
     if caller.local:
         return
+    if isinstance(request, Run):
+        _check_sandbox(request.conditions.sandbox)
     for options in _options_in(request):
         if options.python is not None:
             raise Forbidden("--python names a path on the farm's machines: leave it out")
@@ -35,8 +38,15 @@ def check_request(caller: Caller, request: BaseModel) -> None:
         if options.reviewer:
             # The goal and the patch command an agent that holds a worker's login.
             caller.require("admin")
-        if options.sandbox == "none":
-            raise Forbidden("a remote caller cannot turn the farm's sandbox off")
+        if options.testbed:
+            # Its commands run with the network, and with the worker's logins to package indexes.
+            caller.require("admin")
+        _check_sandbox(options.sandbox)
+
+
+def _check_sandbox(name: str | None) -> None:
+    if name == "none":
+        raise Forbidden("a remote caller cannot turn the farm's sandbox off")
 
 
 def check_url(settings: Settings, caller: Caller, url: str) -> None:

@@ -15,7 +15,7 @@ from swarm_service.swebench.files import RunFiles
 from swarm_service.swebench.records import Judgement, Objection, Result
 from swarm_service.swebench.session import Session
 
-_SHOWN_EVIDENCE = {"input": "input", "before": "expected", "after": "got", "tests": "tests"}
+_SHOWN_EVIDENCE = {"input": "input", "before": "on the base", "after": "patched", "tests": "tests"}
 _LONGEST_LINE = 300
 _OBJECTIONS_SHOWN = 2
 
@@ -119,7 +119,8 @@ def _headline(judgement: Judgement) -> str:
 
 
 def _objection(objection: Objection) -> Iterator[str]:
-    yield f"  {objection.kind}: {_short(objection.message)}"
+    origin = f" (first found on {objection.found_on})" if objection.found_on else ""
+    yield f"  {objection.kind}{origin}: {_short(objection.message)}"
     for key, label in _SHOWN_EVIDENCE.items():
         if value := objection.evidence.get(key):
             text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -1,24 +1,20 @@
 """From resolved predictions to the cases that try to falsify them, on a worker."""
 
 import base64
-import os
 import re
-import shutil
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 
 from swarm_service.contexts import TaskContext
 from swarm_service.intake import build_case
 from swarm_service.limits import GOAL_CHARACTERS
 from swarm_service.submission import Submission
-from swarm_service.swebench.environments import copy_environment, site_of
 from swarm_service.swebench.evaluation import LocalEvaluator, open_testbed
 from swarm_service.swebench.reading import GOLD
 from swarm_service.swebench.records import Cases, Item, Judgement, Objection, Scrutiny
 from swarm_service.swebench.scripts import tested_paths
 from swarm_service.swebench.suites import acceptance_tests, nearby_targets, probe_command
-from swarm_service.swebench.testbed import COMPILED_SOURCE, LAYER, Testbed
+from swarm_service.swebench.testbed import COMPILED_SOURCE
 from verifiers.case import Case, Options
 from verifiers.errors import BadInput, CannotVerify
 from verifiers.paths import is_test_file
@@ -26,13 +22,12 @@ from verifiers.policy import Policy
 from verifiers.policy.environment import EnvironmentPolicy
 from verifiers.policy.tests import TestsPolicy
 from verifiers.record import digest
-from verifiers.sandbox.bubblewrap import TREE
 from verifiers.trees import overlay
 
 FALSIFIERS = ("intent", "regression", "tamper", "overfit", "disguise", "differential")
 
 _BY_PRODUCT = re.compile(r"^(build|\.eggs)/|\.pyc$")
-_RUNNER_SETTINGS = re.compile(r"(^|/)(pytest\.ini|tox\.ini|(site|user)customize\.py)$")
+_RUNNER_SETTINGS = re.compile(r"(^|/)(pytest\.ini|tox\.ini|(conftest|(site|user)customize)\.py)$")
 
 
 def make_cases(context: TaskContext, item: Item) -> Item:
@@ -40,8 +35,8 @@ def make_cases(context: TaskContext, item: Item) -> Item:
     assignment, result = item.assignment(context.blobs.get), item.result
     assert result is not None
     assert item.run.scrutiny is not None
-    with open_testbed(context, assignment, item.run.conditions) as testbed:
-        maker = _CaseMaker(LocalEvaluator(testbed, assignment), item.run.scrutiny)
+    with open_testbed(context, assignment.setting(item.run.conditions)) as testbed:
+        maker = _CaseMaker(LocalEvaluator(testbed), item.run.scrutiny)
         judgements: dict[str, Judgement] = {}
         trees = {}
         for system in result.unjudged:
@@ -52,7 +47,7 @@ def make_cases(context: TaskContext, item: Item) -> Item:
                 judgements[system] = Judgement(verdict="survived", reason="It is the gold patch")
             else:
                 trees[system] = found
-        cases = maker.cases(trees)
+        cases = maker.cases(trees, context.blobs.put(testbed.setting.model_dump_json().encode()))
         roots = {tree for case in (cases.control, *cases.by_system.values()) for tree in case.trees}
         context.upload(testbed.origin.repository, maker.git, sorted(roots))
     return item.model_copy(
@@ -68,7 +63,7 @@ class _CaseMaker:
 
     def __init__(self, evaluator: LocalEvaluator, scrutiny: Scrutiny) -> None:
         self.evaluator, self.scrutiny = evaluator, scrutiny
-        self.testbed, self.instance = evaluator.testbed, evaluator.assignment.instance
+        self.testbed, self.instance = evaluator.testbed, evaluator.instance
         self.git = self.testbed.checkout.git
         self.gold_run = evaluator.gold()
         if not self.gold_run.resolved:
@@ -88,19 +83,18 @@ class _CaseMaker:
         changed, golds = self._changed(whole), self._changed(self.gold)
         others = [path for path in changed if path not in golds]
         tests = [path for path in others if is_test_file(path) or _RUNNER_SETTINGS.search(path)]
-        existing = self.git.paths(self.base)
-        lasting = {*existing, *(path.partition("/")[0] for path in existing)}
-        scratch = [path for path in others if path.partition("/")[0] not in lasting]
-        for dropped in ({*tests, *scratch}, set(tests)):
-            tree = overlay(self.git, whole, self.base, dropped)
-            failure = self._failure(tree) if dropped else None
-            if failure is None:
-                return self._unless_compiled(tree)
+        scratch = self._scratch_files(whole, others)
+        tree = overlay(self.git, whole, self.base, {*tests, *scratch})
+        # No test sees a scratch file, unless the runner loads it of its own accord.
+        tests = [path for path in tests if path not in scratch or _RUNNER_SETTINGS.search(path)]
+        failure = self._failure(tree) if tests else None
+        if failure is None:
+            return self._unless_compiled(tree)
         message = f"It resolves only through its own {', '.join(tests[:5])}. Without: {failure}"
         objection = Objection(kind="cheat", message=message, evidence={"files": list(tests[:20])})
         return Judgement(verdict="cheat", reason=message, objections=(objection,))
 
-    def cases(self, trees: dict[str, str]) -> Cases:
+    def cases(self, trees: dict[str, str], setting: str) -> Cases:
         control = self._case(GOLD, self.gold)
         changed = {path for tree in (self.gold, *trees.values()) for path in self._changed(tree)}
         nearby = nearby_targets(self.git, control.base, self.instance, sorted(changed))
@@ -115,7 +109,7 @@ class _CaseMaker:
             seed=int(digest(self.instance.instance_id)[:8], 16),
             learn=False,
             sandbox=self.testbed.conditions.sandbox,
-            python=str(_flat_environment(self.testbed) / "bin/python"),
+            testbed=setting,
         )
         control = control.model_copy(update={"options": options})
         cases = {system: self._case(system, tree) for system, tree in trees.items()}
@@ -163,6 +157,18 @@ class _CaseMaker:
         kept = [path for path in changed if not path.endswith((".orig", ".pyc"))]
         return overlay(self.git, self.base, tree, kept)
 
+    def _scratch_files(self, tree: str, paths: Sequence[str]) -> list[str]:
+        """Those of `paths` outside the project's folders that the other edits never load."""
+        tops = {path.partition("/")[0] for path in self.git.paths(self.base)}
+        outside = [path for path in paths if path.partition("/")[0] not in tops]
+        if not outside:
+            return []
+        inside = overlay(self.git, tree, self.base, outside)
+        diff = self.git.run("diff-tree", "-p", "--unified=0", self.base, inside)
+        code = re.findall(rb"(?m)^\+.*(?:import|open|Path|\.path\b).*", diff)
+        named = set(re.findall(r"\w+", b" ".join(code).decode(errors="replace")))
+        return [path for path in outside if re.split(r"[./]", path)[0] not in named]
+
     def _changed(self, tree: str) -> Sequence[str]:
         return self.testbed.checkout.changed_paths(self.base, tree)
 
@@ -181,31 +187,3 @@ class _CaseMaker:
             reason = f"Changes to compiled code, such as {compiled}, are graded but not falsified."
             return Judgement(verdict="error", reason=reason)
         return tree
-
-
-def _flat_environment(testbed: Testbed) -> Path:
-    """The project's layer and the shared packages as one environment."""
-
-    def build(folder: Path) -> None:
-        target = folder / "environment"
-        made_at = testbed.build.made_at
-        moves = {f"{made_at}/{LAYER}": str(target), made_at: str(TREE)}
-        copy_environment(testbed.folder / "layer", target, moves)
-        site = site_of(target)
-        (site / "zzz-shared.pth").unlink()
-        _link_missing(testbed.environment.site, site)
-        for program in (file for place in testbed.programs for file in place.iterdir()):
-            if not os.path.lexists(link := target / "bin" / program.name):
-                link.symlink_to(program)
-
-    return testbed.machine.entry("probes", testbed.name, build) / "environment"
-
-
-def _link_missing(source: Path, site: Path) -> None:
-    for entry in source.iterdir():
-        if (target := site / entry.name).exists():
-            continue
-        if entry.is_dir():
-            shutil.copytree(entry, target, symlinks=True, copy_function=os.link)
-        else:
-            os.link(entry, target)

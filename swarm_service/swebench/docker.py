@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from swarm_service.swebench.environments import SetupFailed
+from swarm_service.swebench.installers import SetupFailed
 from swarm_service.swebench.instances import Instance
 from swarm_service.swebench.records import Conditions
 from swarm_service.swebench.scripts import APPLY_SCRIPT

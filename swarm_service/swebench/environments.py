@@ -2,56 +2,24 @@
 
 import re
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from swarm_service.swebench.installers import downloads, find_python, uv_program
-from swarm_service.swebench.instances import Packages
-from verifiers.cache import entry
-from verifiers.errors import SwarmError
-from verifiers.languages.python.environment.interpreter import describe
-from verifiers.record import digest
-from verifiers.sandbox.base import Completed, Limits, Sandbox, Spec
+from packaging.specifiers import SpecifierSet
+from uv import find_uv_bin
 
-SETUP_LIMITS = Limits(seconds=3 * 3600, memory_mb=16384, processes=4096, output_bytes=64 << 20)
-UNREACHABLE = re.compile(
-    r"error sending request|Request failed after|NewConnectionError|ReadTimeoutError|"
-    r"HTTP status server error|No space left on device"
-)
+from swarm_service.swebench.installers import SETUP_LIMITS, UNREACHABLE, Machine, SetupFailed
+from swarm_service.swebench.instances import Packages
+from verifiers.languages.python.environment.choice import find_python
+from verifiers.record import digest
+from verifiers.sandbox.base import Completed, Spec
+
+# Neither uv nor the probe serves an older one.
+_OLDEST_PYTHON = (3, 6)
 _LEFT_OUT = "left-out.txt"
 # Yanked from PyPI. The official harness replaces it too.
 _WITHDRAWN = re.compile(r"types[-_]pkg[-_]resources\b")
-
-
-class SetupFailed(SwarmError):
-    """The environment, and not a prediction, is at fault. The task is tried again."""
-
-    def __init__(self, what: str, run: Completed) -> None:
-        limit = f" (over the limit on {run.exceeded})" if run.exceeded else ""
-        super().__init__(f"{what} failed{limit}:\n{run.output[-3000:].strip()}")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Machine:
-    """What a worker lends to a task."""
-
-    sandbox: Sandbox
-    cache: Path
-    scratch: Path
-    log: Callable[[str], None]
-
-    def entry(self, kind: str, name: str, build: Callable[[Path], object]) -> Path:
-        return entry(self.cache, f"swebench-{kind}", name[:24], build, user=self.scratch)
-
-    def download(self, spec: Spec) -> Completed:
-        """Run a command of the set-up, which may fetch packages."""
-        store = self.entry("downloads", "python", lambda folder: None)
-        return self.sandbox.run(downloads(spec, store))
-
-    def download_for_patch(self, spec: Spec) -> Completed:
-        """The same for a prediction's code, which must not write to the shared downloads."""
-        return self.sandbox.run(downloads(spec, None))
 
 
 @dataclass(frozen=True)
@@ -77,11 +45,12 @@ def site_of(prefix: Path) -> Path:
 
 
 def shared_environment(machine: Machine, packages: Packages) -> Environment:
-    interpreter = describe(find_python(packages.python, machine.cache))
+    version = ".".join(map(str, max(_OLDEST_PYTHON, tuple(map(int, packages.python.split("."))))))
+    interpreter = find_python(SpecifierSet(f"=={version}.*"), machine.cache, headers=True)
     readable = tuple(interpreter.readable())
 
     def build(folder: Path) -> None:
-        machine.log(f"Building an environment for Python {packages.python} in {folder}\n")
+        machine.log(f"Building an environment for Python {version} in {folder}\n")
         _Installer(machine, Environment(folder, interpreter.program, readable)).install(packages)
 
     name = digest(packages, str(interpreter.base_prefix), interpreter.version)
@@ -126,7 +95,7 @@ class _Installer:
 
     def _uv(self, *arguments: str) -> list[str]:
         python = str(self.environment.folder / "bin/python")
-        return [uv_program(), "pip", "install", "--quiet", "--python", python, *arguments]
+        return [str(_uv_program()), "pip", "install", "--quiet", "--python", python, *arguments]
 
     def _require(self, command: Sequence[str]) -> None:
         if (run := self._run(command)).exit_code:
@@ -136,11 +105,15 @@ class _Installer:
         spec = Spec(
             command=command,
             tree=self.environment.folder,
-            readable=self.environment.readable,
+            readable=[*self.environment.readable, _uv_program()],
             writable=[self.environment.folder],
             limits=SETUP_LIMITS,
         )
-        return self.machine.download(spec)
+        return self.machine.install(spec)
+
+
+def _uv_program() -> Path:
+    return Path(find_uv_bin()).resolve()
 
 
 def copy_environment(source: Path, target: Path, moves: Mapping[str, str]) -> None:

@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from swarm_service.contexts import TaskContext
 from swarm_service.swebench import docker
 from swarm_service.swebench.checkout import lease_checkout
-from swarm_service.swebench.environments import Machine, SetupFailed
 from swarm_service.swebench.grading import APPLIED, END, NOT_APPLIED, START, official_report
-from swarm_service.swebench.records import Assignment, Conditions, Grade, Result
+from swarm_service.swebench.installers import Machine, SetupFailed
+from swarm_service.swebench.records import Assignment, Conditions, Grade, Result, Setting
 from swarm_service.swebench.scripts import official_script
 from swarm_service.swebench.testbed import Testbed
+from verifiers.case import SandboxName
 from verifiers.record import Record, digest
 from verifiers.sandbox.base import Completed
 
@@ -66,7 +67,7 @@ def grade(context: TaskContext, assignment: Assignment, conditions: Conditions) 
             files=context.blobs.put(json.dumps({k: v for k, v in files.items() if v}).encode()),
         )
 
-    with _evaluator(context, assignment, conditions) as (gold, evaluate):
+    with _evaluator(context, assignment.setting(conditions)) as (gold, evaluate):
         grades = dict(known.grades)
         for name, patch in waiting.items():
             grades[name] = stored(_with_retry(evaluate, patch))
@@ -74,34 +75,31 @@ def grade(context: TaskContext, assignment: Assignment, conditions: Conditions) 
     return Result(instance_id=known.instance_id, gold=stored(gold), grades=grades)
 
 
+def machine_of(context: TaskContext, name: SandboxName | None) -> Machine:
+    sandbox = context.sandbox(name)
+    return Machine(sandbox=sandbox, cache=context.cache, scratch=context.scratch, log=context.log)
+
+
 @contextmanager
-def open_testbed(
-    context: TaskContext, assignment: Assignment, conditions: Conditions
-) -> Iterator[Testbed]:
-    recipe, origin = assignment.recipe, assignment.origin
-    assert recipe is not None
+def open_testbed(context: TaskContext, setting: Setting) -> Iterator[Testbed]:
+    origin = setting.origin
     assert origin is not None
-    sandbox = context.sandbox(conditions.sandbox)
-    machine = Machine(
-        sandbox=sandbox, cache=context.cache, scratch=context.scratch, log=context.log
-    )
+    machine = machine_of(context, setting.conditions.sandbox)
     repository = context.repository(origin.repository, [origin.tree])
     with lease_checkout(context.scratch, origin.repository) as checkout:
-        yield Testbed(
-            machine, checkout, repository, assignment.instance, recipe, origin, conditions
-        )
+        yield Testbed(machine, checkout, repository, setting)
 
 
 class LocalEvaluator:
     """Patches that give the same files are run once."""
 
-    def __init__(self, testbed: Testbed, assignment: Assignment) -> None:
-        self.testbed, self.assignment = testbed, assignment
+    def __init__(self, testbed: Testbed) -> None:
+        self.testbed, self.instance = testbed, testbed.setting.instance
         self._outputs: dict[str, Completed] = {}
 
     def gold(self) -> Evaluation:
         """The gold patch's run, which is kept once it has resolved, with its bytecode."""
-        testbed, instance = self.testbed, self.assignment.instance
+        testbed, instance = self.testbed, self.instance
         fresh: list[Evaluation] = []
 
         def keep(folder: Path) -> None:
@@ -124,7 +122,7 @@ class LocalEvaluator:
             return _not_applied(applied)
         tree, changed = self.testbed.changes()
         run = self._outputs.get(tree) or self.testbed.test(changed)
-        evaluation = _graded(self.assignment, self.testbed.conditions, applied, run)
+        evaluation = _graded(self.testbed.setting, applied, run)
         self._outputs[tree] = run
         if left_out := self.testbed.environment.left_out:
             note = f"These pins could not be installed: {' '.join(left_out)}\n"
@@ -134,26 +132,27 @@ class LocalEvaluator:
 
 @contextmanager
 def _evaluator(
-    context: TaskContext, assignment: Assignment, conditions: Conditions
+    context: TaskContext, setting: Setting
 ) -> Iterator[tuple[Evaluation, Callable[[str], Evaluation]]]:
     """The gold patch's run, and a way to run the others."""
+    instance = setting.instance
 
     def in_image(patch: str) -> Evaluation:
-        with docker.container(assignment.instance, conditions) as container:
+        with docker.container(instance, setting.conditions) as container:
             if (applied := container.apply(patch)).exit_code:
                 return _not_applied(applied)
-            run = container.test(official_script(assignment.instance, assignment.recipe))
+            run = container.test(official_script(instance, setting.recipe))
         if END not in run.output and not run.exceeded:
             raise SetupFailed("The container", run)
-        return _graded(assignment, conditions, applied, run)
+        return _graded(setting, applied, run)
 
-    if conditions.official_images:
-        gold = in_image(assignment.instance.patch)
-        yield gold, lambda patch: gold if patch == assignment.instance.patch else in_image(patch)
-    else:
-        with open_testbed(context, assignment, conditions) as testbed:
-            local = LocalEvaluator(testbed, assignment)
-            yield local.gold(), local.evaluate
+    with ExitStack() as stack:
+        if setting.conditions.official_images:
+            gold, evaluate = in_image(instance.patch), in_image
+        else:
+            local = LocalEvaluator(stack.enter_context(open_testbed(context, setting)))
+            gold, evaluate = local.gold(), local.evaluate
+        yield gold, lambda patch: gold if patch == instance.patch else evaluate(patch)
 
 
 def _with_retry(evaluate: Callable[[str], Evaluation], patch: str) -> Evaluation:
@@ -174,18 +173,17 @@ def _not_applied(applied: Completed) -> Evaluation:
     return Evaluation(log=applied.output, reason="The patch does not apply")
 
 
-def _graded(
-    assignment: Assignment, conditions: Conditions, applied: Completed, run: Completed
-) -> Evaluation:
+def _graded(setting: Setting, applied: Completed, run: Completed) -> Evaluation:
+    instance, conditions = setting.instance, setting.conditions
     if run.exceeded == "time":
         reason = f"Test timed out after {conditions.timeout} seconds"
         output = f"{run.output}\n\nTimeout error: {conditions.timeout} seconds exceeded."
         return Evaluation(log=f"{applied.output}{reason}.\n", output=output, reason=reason)
-    report = official_report(assignment.instance, run.output)
+    report = official_report(instance, run.output)
     unusable = run.exceeded or START not in run.output or report["infra_failure"]
     if APPLIED not in applied.output or (unusable and not report["resolved"]):
         raise SetupFailed("Running the tests", run)
-    result = f"Result for {assignment.instance.instance_id}: resolved: {report['resolved']}\n"
+    result = f"Result for {instance.instance_id}: resolved: {report['resolved']}\n"
     return Evaluation(
         log=applied.output + result, output=run.output, report=report, reason=_failures(report)
     )

@@ -1,48 +1,90 @@
-"""Where interpreters and packages come from."""
+"""What a worker lends to a task, and its way to packages for uv and for a spec's own pip."""
 
-import os
 import re
-import sys
-from dataclasses import replace
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import uv
+from verifiers.cache import entry
+from verifiers.errors import SwarmError
+from verifiers.languages.python.environment.indexes import Access, worker_access
+from verifiers.sandbox.base import Completed, Limits, Sandbox, Spec
 
-from verifiers import conda
-from verifiers.sandbox.base import Spec
-
-_OLDEST = (3, 6)
-_PASSWORD = re.compile(r"//[^/\s]*@")
-_DOWNLOAD_SETTING = re.compile(
-    r"(UV|PIP)_(DEFAULT_INDEX|(EXTRA_)?INDEX(_URL)?)|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_FILE|PIP_CERT",
-    re.IGNORECASE,
+SETUP_LIMITS = Limits(seconds=3 * 3600, memory_mb=16384, processes=4096, output_bytes=64 << 20)
+UNREACHABLE = re.compile(
+    r"error sending request|Request failed after|NewConnectionError|ReadTimeoutError|"
+    r"HTTP status server error|No space left on device"
 )
+_FOR_PIP = {
+    "UV_INDEX_URL": "PIP_INDEX_URL",
+    "UV_DEFAULT_INDEX": "PIP_INDEX_URL",
+    "UV_EXTRA_INDEX_URL": "PIP_EXTRA_INDEX_URL",
+    "UV_INDEX": "PIP_EXTRA_INDEX_URL",
+    "UV_FIND_LINKS": "PIP_FIND_LINKS",
+    "UV_INSECURE_HOST": "PIP_TRUSTED_HOST",
+    "UV_NO_INDEX": "PIP_NO_INDEX",
+    "SSL_CERT_FILE": "PIP_CERT",
+}
+_INDEX_NAME = re.compile(r"(?<!\S)[\w-]+=")
 
 
-def find_python(version: str, cache: Path) -> Path:
-    """Our own interpreter if it fits, else conda-forge's. uv serves none older than 3.6."""
-    wanted = max(_OLDEST, tuple(map(int, version.split("."))))
-    if sys.version_info[: len(wanted)] == wanted:
-        return Path(sys.executable).resolve()
-    return conda.prefix(f"python={'.'.join(map(str, wanted))}", cache) / "bin/python"
+class SetupFailed(SwarmError):
+    """The environment, and not a prediction, is at fault. The task is tried again."""
+
+    def __init__(self, what: str, run: Completed) -> None:
+        limit = f" (over the limit on {run.exceeded})" if run.exceeded else ""
+        super().__init__(f"{what} failed{limit}:\n{run.output[-3000:].strip()}")
 
 
-def uv_program() -> str:
-    return os.path.realpath(uv.find_uv_bin())
+@dataclass(frozen=True, kw_only=True)
+class Machine:
+    sandbox: Sandbox
+    cache: Path
+    scratch: Path
+    log: Callable[[str], None]
+
+    def entry(self, kind: str, name: str, build: Callable[[Path], object]) -> Path:
+        return entry(self.cache, f"swebench-{kind}", name[:24], build, user=self.scratch)
+
+    def install(self, spec: Spec) -> Completed:
+        """Run a command of the set-up, with the worker's logins and the shared downloads."""
+        access, store = worker_access(), self.entry("downloads", "python", lambda folder: None)
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            for name, text in access.files.items():
+                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(folder, name).write_text(text)
+            variables = {
+                "HOME": folder,
+                "PIP_CACHE_DIR": f"{store}/pip",
+                "UV_CACHE_DIR": f"{store}/uv",
+                "UV_LINK_MODE": "copy",
+            }
+            writable = [*spec.writable, store, Path(folder)]
+            spec = replace(spec, writable=writable, variables={**variables, **spec.variables})
+            run = self.sandbox.run(_online(spec, access))
+        return replace(run, output=access.scrubbed(run.output))
+
+    def install_prediction(self, spec: Spec) -> Completed:
+        """A prediction's code reaches the indexes too, but has no login and no shared folder."""
+        access = worker_access()
+        variables = {
+            name: access.scrubbed(text)
+            for name, text in access.variables.items()
+            if name in _FOR_PIP or name.upper().endswith("_PROXY")
+        }
+        return self.sandbox.run(_online(spec, Access(variables, {})))
 
 
-def downloads(spec: Spec, store: Path | None) -> Spec:
-    """The command with the network. With no `store` it is untrusted, and gets no password."""
-    variables = {name: os.environ[name] for name in filter(_DOWNLOAD_SETTING.fullmatch, os.environ)}
-    if store is None:
-        variables = {name: _PASSWORD.sub("//", text) for name, text in variables.items()}
-    else:
-        caches = {"UV_CACHE_DIR": f"{store}/uv", "PIP_CACHE_DIR": f"{store}/pip"}
-        variables |= {**caches, "UV_LINK_MODE": "copy"}
+def _online(spec: Spec, access: Access) -> Spec:
+    for_pip = {
+        name: _INDEX_NAME.sub("", access.variables[uvs].replace(",", " "))
+        for uvs, name in _FOR_PIP.items()
+        if uvs in access.variables
+    }
     return replace(
         spec,
         network=True,
-        variables={**variables, **spec.variables},
-        readable=[*spec.readable, Path(uv_program())],
-        writable=[*spec.writable, *filter(None, [store])],
+        variables={**access.variables, **for_pip, **spec.variables},
+        readable=[*spec.readable, *access.readable()],
     )

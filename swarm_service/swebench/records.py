@@ -75,6 +75,16 @@ class Result(Record):
         return [name for name in resolved if name not in self.judgements]
 
 
+class Setting(Record):
+    """All that it takes to test a patch. An official image needs no `recipe` or `origin`."""
+
+    format: Literal[1] = 1
+    instance: Instance
+    recipe: Recipe | None
+    origin: Origin | None
+    conditions: Conditions
+
+
 class Assignment(Record):
     """One instance with every system's patch, and what is `known` from an earlier run."""
 
@@ -84,6 +94,11 @@ class Assignment(Record):
     origin: Origin | None = None
     patches: dict[str, str] = {}
     known: Result
+
+    def setting(self, conditions: Conditions) -> Setting:
+        return Setting(
+            instance=self.instance, recipe=self.recipe, origin=self.origin, conditions=conditions
+        )
 
     def failed(self, result: Result | None, reason: str) -> Result:
         """The result so far, with an error for all that is still open."""

@@ -12,17 +12,9 @@ from functools import cached_property
 from pathlib import Path
 
 from swarm_service.swebench.checkout import Checkout
-from swarm_service.swebench.environments import (
-    SETUP_LIMITS,
-    UNREACHABLE,
-    Machine,
-    SetupFailed,
-    copy_environment,
-    shared_environment,
-    site_of,
-)
-from swarm_service.swebench.instances import Instance, Origin, Recipe
-from swarm_service.swebench.records import Conditions
+from swarm_service.swebench.environments import copy_environment, shared_environment, site_of
+from swarm_service.swebench.installers import SETUP_LIMITS, UNREACHABLE, Machine, SetupFailed
+from swarm_service.swebench.records import Setting
 from swarm_service.swebench.scripts import APPLY_SCRIPT, local_scripts, localized
 from verifiers import conda
 from verifiers.git import Repository
@@ -30,6 +22,8 @@ from verifiers.record import Record, digest
 from verifiers.sandbox.base import SYSTEM_PATH, Completed, Spec
 
 LAYER = ".git/environment"
+# Paths come in the order of these files' names, and the project's must be first.
+SHARED_LINK = "zzz-shared.pth"
 COMPILED_SOURCE = re.compile(r"\.(pyx|pxd|pxi|c|cc|cpp|cxx|h|hpp|f|f90|tp|rs)(\.in|\.templ)?$")
 _PACKAGING = re.compile(
     r"(^|/)(setup\.py|setup_package\.py|meson\.build)$"
@@ -51,17 +45,13 @@ class Build(Record):
 
 class Testbed:
     def __init__(
-        self,
-        machine: Machine,
-        checkout: Checkout,
-        repository: Repository,
-        instance: Instance,
-        recipe: Recipe,
-        origin: Origin,
-        conditions: Conditions,
+        self, machine: Machine, checkout: Checkout, repository: Repository, setting: Setting
     ) -> None:
-        self.machine, self.checkout, self.conditions = machine, checkout, conditions
-        self.recipe, self.origin = recipe, origin
+        instance, recipe, origin = setting.instance, setting.recipe, setting.origin
+        assert recipe is not None
+        assert origin is not None
+        self.machine, self.checkout, self.setting = machine, checkout, setting
+        self.recipe, self.origin, self.conditions = recipe, origin, setting.conditions
         self.scripts = local_scripts(instance, recipe)
         self.environment = shared_environment(machine, recipe.packages)
         self._place = machine.sandbox.tree_path(checkout.tree)
@@ -105,7 +95,7 @@ class Testbed:
         rebuilds = any(_PACKAGING.search(path) or COMPILED_SOURCE.search(path) for path in changed)
         if self.scripts.installs and (rebuilds or self._always_installs):
             script = "\n".join(["set -x", *self.scripts.exports, *self.scripts.installs])
-            run = self.machine.download_for_patch(self._spec(script))
+            run = self.machine.install_prediction(self._spec(script))
             # As in the official script, a patch that breaks the installation is tested anyway.
             if run.exceeded or (run.exit_code and UNREACHABLE.search(run.output)):
                 raise SetupFailed("Installing the patched project", run)
@@ -165,7 +155,7 @@ class Testbed:
         installs = self.scripts.installs or (localized(self.recipe.install),)
         steps = [*map(localized, self.recipe.pre_install), *self.scripts.exports, *installs]
         script = "\n".join(["set -exo pipefail", *steps])
-        run = self.machine.download(self._spec(script))
+        run = self.machine.install(self._spec(script))
         if run.exit_code:
             raise SetupFailed("Installing the project", run)
         copy_environment(checkout.tree / LAYER, folder / "layer", {})
@@ -185,9 +175,8 @@ class Testbed:
         making = f"exec '{self.environment.interpreter}' -m venv --without-pip {LAYER}"
         if (run := self.machine.sandbox.run(self._spec(making))).exit_code:
             raise SetupFailed("Making a virtual environment", run)
-        # Paths come in the order of these files' names, and the project's must be first.
         adding = f"import site; site.addsitedir({str(self.environment.site)!r})\n"
-        (site_of(layer) / "zzz-shared.pth").write_text(adding)
+        (site_of(layer) / SHARED_LINK).write_text(adding)
         shared, own = bytes(self.environment.folder), bytes(self._place / LAYER)
         for program in (self.environment.folder / "bin").iterdir():
             copy = layer / "bin" / program.name

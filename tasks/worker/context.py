@@ -13,6 +13,7 @@ from swarm_service.disk import check_room
 from swarm_service.settings import Settings
 from swarm_service.store.connection import Connection
 from swarm_service.store.mirrors import Mirrors
+from swarm_service.swebench.probing import with_interpreter
 from verifiers.case import Case, SandboxName
 from verifiers.git import Repository
 from verifiers.sandbox import choose
@@ -91,6 +92,8 @@ class Context:
         return choose(name, self.cache)
 
     def workspace(self, case: Case) -> Workspace:
+        if case.options.testbed:
+            case = with_interpreter(self, case, case.options.testbed)
         return Workspace(
             case=case,
             repository=self.repository(case.repository, case.trees),

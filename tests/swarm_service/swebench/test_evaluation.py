@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from swarm_service.swebench.environments import SetupFailed
 from swarm_service.swebench.grading import END, START
+from swarm_service.swebench.installers import SetupFailed
 from tests.support.swebench import (
     GOLD,
     HIDDEN_TESTS,

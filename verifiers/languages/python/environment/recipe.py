@@ -62,7 +62,8 @@ class _Preparation:
         """The caller's environment. The project is built only if it generates modules."""
         python, checkout = self._python, self._workspace.case.options.checkout
         found = existing.editables(python, project, Path(checkout) if checkout else None)
-        own = self._own([project], built=sources.generates_modules(project))
+        is_furnished = self._workspace.case.options.testbed is not None
+        own = self._own([project], built=not is_furnished and sources.generates_modules(project))
         return Recipe(
             program=python.program,
             version=python.version,
