@@ -102,14 +102,14 @@ class Farm:
         self.wait_for_workers(len(workers))
         return self
 
-    def wait_for_workers(self, count):
+    def wait_for_workers(self, count, server="coordinator"):
         client = Client(self.url, TOKEN)
 
         def ready():
             try:
                 return client.health()["workers"] == count
             except Unreachable:
-                assert self.processes["coordinator"].poll() is None, self.log("coordinator")
+                assert self.processes[server].poll() is None, self.log(server)
                 return False
 
         wait_until(ready)
