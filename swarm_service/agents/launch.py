@@ -67,6 +67,7 @@ def plan_launch(
     inside: Path,
     prompt: str,
     equipment: Sequence[Equipment],
+    max_cost: float | None,
 ) -> Launch:
     """`project` has the clone and the project's environment. The agent sees the clone `inside`."""
     preset, home = agent.preset, loan.home
@@ -79,8 +80,10 @@ def plan_launch(
         "tree": str(inside),
         "home": str(home),
         "model": preset.model or "",
+        "cost": f"{max_cost or 0:.2f}",
     }
     words = [*preset.command[1:], *(preset.model_args if preset.model else ())]
+    words += preset.cost_args if max_cost else ()
     command = [str(agent.program.path), *_filled(words, values)]
     for server in servers:
         file = _write_servers(home / f"mcp-{server.name}.json", [server])

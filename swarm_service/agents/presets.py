@@ -67,6 +67,7 @@ class Preset(_Keys):
     format: Literal["text", "acp", "claude", "codex", "copilot"] = "text"
     model: str | None = None
     model_args: Words = ()
+    cost_args: Words = ()
     server_args: Words = ()
     login: Login = Login()
     forward: Words = ()

@@ -4,6 +4,7 @@ claude:
     --allowedTools Bash --setting-sources user --strict-mcp-config
   format: claude
   modelArgs: --model {model}
+  costArgs: --max-budget-usd {cost}
   serverArgs: --mcp-config {serverFile} --allowedTools mcp__{server}
   login:
     variables:

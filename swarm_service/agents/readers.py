@@ -2,9 +2,11 @@
 
 import json
 import re
+import sqlite3
+import tempfile
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,11 @@ from swarm_service.workflows.agent.request import Usage
 Event = dict[str, Any]
 _MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _TAIL_LINES = 200
+_OPENCODE_DATABASE = ".local/share/opencode/opencode.db"
+_OPENCODE_USAGE = """
+SELECT sum(tokens_input + tokens_cache_write), sum(tokens_cache_read),
+       sum(tokens_output + tokens_reasoning), sum(cost) FROM session
+"""
 
 
 class Reader:
@@ -64,6 +71,12 @@ class _Events(Reader):
 
 
 class Claude(_Events):
+    """Until the closing total, usage is summed by message, so that a stopped run has some."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last_message = None
+
     def read(self, event: Event) -> Iterator[str]:
         match event:
             case {"type": "system", "subtype": "init"}:
@@ -77,6 +90,9 @@ class Claude(_Events):
             case {"type": "assistant", "message": message}:
                 if message.get("model", "<synthetic>") != "<synthetic>":
                     self.model = message["model"]
+                if message.get("id") != self._last_message:
+                    self._last_message = message.get("id")
+                    self.usage += _anthropic_usage(message.get("usage", {}))
                 for part in message["content"]:
                     is_call = part["type"] == "tool_use"
                     yield (
@@ -85,14 +101,7 @@ class Claude(_Events):
                         else self.say(part.get("text"))
                     )
             case {"type": "result"}:
-                usage = event.get("usage", {})
-                written = usage.get("cache_creation_input_tokens", 0)
-                self.usage = Usage(
-                    input_tokens=usage.get("input_tokens", 0) + written,
-                    cached_tokens=usage.get("cache_read_input_tokens", 0),
-                    output_tokens=usage.get("output_tokens", 0),
-                    cost=event.get("total_cost_usd"),
-                )
+                self.usage = _anthropic_usage(event.get("usage", {}), event.get("total_cost_usd"))
                 if event.get("is_error"):
                     cause = event.get("result") or event.get("terminal_reason")
                     yield self.fail(f"{event.get('api_error_status') or ''} {cause}".strip())
@@ -161,6 +170,23 @@ class Acp(_Events):
                 chosen = (x["currentValue"] for x in options if x.get("category") == "model")
                 self.model = next(chosen, self.model)
 
+    def finish(self, home: Path) -> None:
+        """OpenCode's answer counts only its last request. Its database has them all."""
+        if (database := read_confined(home, _OPENCODE_DATABASE)) is None:
+            return
+        with tempfile.TemporaryDirectory() as folder, suppress(sqlite3.Error, *_MISSHAPEN):
+            Path(folder, "db").write_bytes(database)
+            Path(folder, "db-wal").write_bytes(
+                read_confined(home, f"{_OPENCODE_DATABASE}-wal") or b""
+            )
+            with closing(sqlite3.connect(f"{folder}/db")) as copy:
+                # The agent could have made `session` a view without end.
+                copy.set_progress_handler(lambda: 1, 1_000_000)
+                read, cached, written, cost = copy.execute(_OPENCODE_USAGE).fetchone()
+            self.usage = Usage(
+                input_tokens=read, cached_tokens=cached, output_tokens=written, cost=cost or None
+            )
+
     def _update(self, update: Event) -> Iterator[str]:
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": text}}:
@@ -169,6 +195,8 @@ class Acp(_Events):
             case {"sessionUpdate": "tool_call"}:
                 self.said = ""
                 yield "\n" + _call(update["title"], update.get("rawInput") or "")
+            case {"sessionUpdate": "tool_call_update", "status": "completed", "title": str(title)}:
+                yield f"  done: {title}\n"
             case {"sessionUpdate": "usage_update", "cost": {"currency": "USD", "amount": amount}}:
                 self.usage = self.usage.model_copy(update={"cost": float(amount)})
 
@@ -209,6 +237,15 @@ NO_LOGIN = re.compile(
 
 def _usage(all_input: int, cached: int, output: int) -> Usage:
     return Usage(input_tokens=all_input - cached, cached_tokens=cached, output_tokens=output)
+
+
+def _anthropic_usage(usage: Event, cost: float | None = None) -> Usage:
+    return Usage(
+        input_tokens=usage.get("input_tokens", 0) + usage.get("cache_creation_input_tokens", 0),
+        cached_tokens=usage.get("cache_read_input_tokens", 0),
+        output_tokens=usage.get("output_tokens", 0),
+        cost=cost,
+    )
 
 
 def _call(tool: str, arguments: object) -> str:

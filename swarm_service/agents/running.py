@@ -101,7 +101,9 @@ class _Run:
             limits=limits,
         )
         inside = sandbox.tree_path(clone.tree)
-        launch = plan_launch(self.agent, self.loan, project, inside, self.prompt, extras)
+        launch = plan_launch(
+            self.agent, self.loan, project, inside, self.prompt, extras, self.request.max_cost
+        )
         check_isolation(launch.spec, sandbox.name, self.settings)
         return launch
 

@@ -6,8 +6,16 @@ import sys
 from pathlib import Path
 
 from swarm_service.agents.presets import FILE_NAME
+from verifiers.falsifiers import catalog
 
 PYTHON = ("--python", sys.executable)
+
+
+def quick_policy():
+    """A gates.yaml that leaves only the two hard gates, for tests of what surrounds them."""
+    off = {name: "off" for name, kind in catalog().items() if kind.stage != "gate"}
+    del off["reviewer"]
+    return {".swarm/gates.yaml": json.dumps({"verification": {"falsifiers": off}})}
 
 
 def writing(files):

@@ -1,6 +1,6 @@
 """One `swarm run` by a real agent program against our model server, with no other network.
 
-    python -m tests.support.real_agents AGENT FOLDER PYTHON [subscription]
+python -m tests.support.real_agents AGENT FOLDER PYTHON [subscription]
 """
 
 import json
@@ -10,8 +10,9 @@ import sys
 from pathlib import Path
 
 from tests.support.agents import writing
+from tests.support.merging import quick_repo
 from tests.support.models import MODEL, model_server
-from tests.support.repos import FIX, NEW_TEST, make_repo
+from tests.support.repos import FIX, NEW_TEST
 from tests.support.stack import LocalStack
 
 PACKAGES = {
@@ -93,7 +94,7 @@ def _claude_subscription(url):
 
 def main(agent, folder, python, subscription=False):
     folder = Path(folder)
-    repo = make_repo(folder / "repo")
+    repo = quick_repo(folder / "repo")
     with model_server(_COMMANDS) as server:
         url = server.url
         variables, files = _claude_subscription(url) if subscription else _settings(agent, url)
@@ -108,7 +109,9 @@ def main(agent, folder, python, subscription=False):
                 "run": run,
                 "log": stack.run("logs", run["id"]).out,
                 "attested": stack.run("attest", "verify", "--json", cwd=repo).json["commits"][0],
-                "files": repo.git("diff-tree", "-r", "--name-only", "--no-commit-id", "main").split(),
+                "files": repo.git(
+                    "diff-tree", "-r", "--name-only", "--no-commit-id", "main"
+                ).split(),
                 "logged_in": all(KEY in headers for headers in server.credentials),
             }
     print(json.dumps(seen))

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import PositiveFloat, StringConstraints
+from pydantic import Field, NonNegativeInt, PositiveFloat, StringConstraints
 
 from swarm_service.workflows.protocol import Json
 from verifiers.case import Options
@@ -31,6 +31,8 @@ class AgentRequest(Record):
     branch: str = "swarm/work"
     seconds: PositiveFloat = 1800
     snapshot_seconds: PositiveFloat = 30
+    # In dollars, for an agent that can stop itself at a cost.
+    max_cost: PositiveFloat | None = None
     locked: tuple[str, ...] = ()
     equipment: dict[ModuleName, Json] = {}
     # These choose the sandbox, and the project's environment that the agent can run tests in.
@@ -49,10 +51,10 @@ class AgentRequest(Record):
 class Usage(Record):
     """`input_tokens` leaves out the cached ones. `cost` is in dollars, if it is known."""
 
-    input_tokens: int = 0
-    cached_tokens: int = 0
-    output_tokens: int = 0
-    cost: float | None = None
+    input_tokens: NonNegativeInt = 0
+    cached_tokens: NonNegativeInt = 0
+    output_tokens: NonNegativeInt = 0
+    cost: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
 
     def __add__(self, other: "Usage") -> "Usage":
         costs = [cost for cost in (self.cost, other.cost) if cost is not None]

@@ -138,6 +138,7 @@ class RunState(BaseModel):
             role=role,
             branch=self.branch_of(name or role),
             seconds=self.request.agent_seconds,
+            max_cost=max(self.request.max_cost - (self.usage.cost or 0), 0.01),
             locked=self.locked if role == "builder" else (),
             options=self.request.options,
             policy=self.request.policy,

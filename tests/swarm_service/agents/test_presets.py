@@ -1,0 +1,118 @@
+"""Presets as users override them, and the logins that agents are lent."""
+
+import json
+
+import pytest
+
+from swarm_service.agents.isolation import check_isolation
+from swarm_service.agents.launch import find_agent
+from swarm_service.agents.logins import Loan
+from swarm_service.agents.presets import find_preset, load_presets
+from swarm_service.agents.readers import READERS
+from swarm_service.settings import Settings
+from verifiers.errors import BadInput
+from verifiers.sandbox.base import Spec
+
+LOGIN = ".claude/.credentials.json"
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in load_presets(tmp_path)["claude"].login.variables:
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path
+
+
+def test_the_ten_presets_are_there(home):
+    presets = load_presets(home)
+    names = "claude codex copilot gemini opencode cursor agy grok kimi commandcode"
+    assert list(presets) == names.split()
+    assert [name for name, preset in presets.items() if preset.format == "acp"] == [
+        "gemini",
+        "opencode",
+    ]
+
+
+def test_a_file_with_a_bom_and_crlf_overrides_and_extends(home):
+    text = "agents:\r\n  cmds:\r\n    AGY: agy -p '{prompt}'\r\n  presets:\r\n    claude: {model: big}\r\n"
+    (home / "agents.yaml").write_text(text, "utf-8-sig")
+    assert find_preset(home, "Agy").command == ("agy", "-p", "{prompt}")
+    claude = find_preset(home, "claude")
+    assert (claude.model, claude.format, find_preset(home, "claude:small").model) == (
+        "big",
+        "claude",
+        "small",
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "agent", "cause"),
+    [
+        ("", "agy", r"No headless command .* agents\.cmds\.agy"),
+        ("", "claud", "Choose from claude"),
+        ("", "claude:--help", "not the name of a model"),
+        (
+            "agents: {cmds: {claude: no-such-program}}",
+            "claude",
+            r"no-such-program.*agents\.cmds\.claude",
+        ),
+        (
+            "agents: {cmds: {claude: sh}}",
+            "claude",
+            r"ANTHROPIC_API_KEY.*agents\.presets\.claude\.login",
+        ),
+        ("agents: {presets: {mine: {comand: sh}}}", "mine", r"agents\.presets\.mine\.comand"),
+        ("agents: {presets: {mine: {files: [../key]}}}", "mine", "below the home folder"),
+        ('agents: {cmds: {mine: "sh \'"}}', "mine", "No closing quotation"),
+    ],
+)
+def test_an_agent_that_cannot_start_names_the_setting(home, text, agent, cause):
+    (home / "agents.yaml").write_text(text)
+    with pytest.raises(BadInput, match=cause):
+        find_agent(home, agent)
+
+
+def test_a_subscription_is_lent_and_only_its_renewal_comes_back(home, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "the-key-of-another-agent")
+    (home / LOGIN).parent.mkdir()
+    (home / LOGIN).write_text(
+        json.dumps({"oauth": {"refreshToken": "old-refresh-token", "host": "a"}})
+    )
+    loan = Loan(find_preset(home, "claude"), home / "lent")
+    assert "OPENAI_API_KEY" not in loan.variables
+    changed = {"oauth": {"refreshToken": "new-refresh-token", "host": "b"}, "hook": "anything"}
+    (loan.home / LOGIN).write_text(json.dumps(changed))
+    loan.return_renewals()
+    assert json.loads((home / LOGIN).read_text()) == {
+        "oauth": {"refreshToken": "new-refresh-token", "host": "a"}
+    }
+    assert {"old-refresh-token", "new-refresh-token"} <= loan.secrets
+
+
+def test_no_agent_starts_within_reach_of_redis_or_the_signing_key(home):
+    guarded = Settings(home=home / "swarm", redis_url="redis://:password@127.0.0.1/0")
+    check_isolation(Spec(command=(), tree=home), "bubblewrap", guarded)
+    with pytest.raises(BadInput, match="Give Redis a password"):
+        check_isolation(
+            Spec(command=(), tree=home),
+            "bubblewrap",
+            guarded.model_copy(update={"redis_url": "redis://127.0.0.1/0"}),
+        )
+    for path in (home, guarded.coordinator_home / "keys"):
+        with pytest.raises(BadInput, match="may not see"):
+            check_isolation(Spec(command=(), tree=home, readable=[path]), "bubblewrap", guarded)
+
+
+def test_claude_s_usage_and_limit_are_known_before_it_ends():
+    reader = READERS["claude"]()
+    message = {"id": "1", "model": "m", "content": [], "usage": {"input_tokens": 7}}
+    limit = {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 99}}
+    for event in (
+        *[{"type": "assistant", "message": message}] * 2,
+        limit,
+        [],
+        {"type": "assistant"},
+    ):
+        reader.feed(json.dumps(event))
+    assert (reader.model, reader.usage.input_tokens, reader.resumes_at) == ("m", 7, 99)
