@@ -35,7 +35,8 @@ def test_the_ten_presets_are_there(home):
 
 
 def test_a_file_with_a_bom_and_crlf_overrides_and_extends(home):
-    text = "agents:\r\n  cmds:\r\n    AGY: agy -p '{prompt}'\r\n  presets:\r\n    claude: {model: big}\r\n"
+    text = "agents:\r\n  cmds:\r\n    AGY: agy -p '{prompt}'\r\n"
+    text += "  presets:\r\n    claude: {model: big}\r\n"
     (home / "agents.yaml").write_text(text, "utf-8-sig")
     assert find_preset(home, "Agy").command == ("agy", "-p", "{prompt}")
     claude = find_preset(home, "claude")
