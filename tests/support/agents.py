@@ -2,13 +2,16 @@
 
 import json
 import shlex
-import sys
 from pathlib import Path
+
+import pytest
 
 from swarm_service.agents.presets import FILE_NAME
 from verifiers.falsifiers import catalog
 
-PYTHON = ("--python", sys.executable)
+# That of the environment in which pytest is installed.
+INTERPRETER = str(Path(pytest.__file__).parents[4] / "bin/python")
+PYTHON = ("--python", INTERPRETER)
 
 
 def quick_policy():

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from importlib.util import find_spec
 
 from verifiers import steps
 from verifiers.errors import CannotVerify
@@ -84,8 +83,6 @@ def run(trial: Trial) -> Outcome:
 
 def _differences(trial: Trial) -> list[str]:
     """Those that `differential` only notes. Its search is short beside an agent's turn."""
-    if find_spec("verifiers.falsifiers.differential") is None:
-        return []
     member = Member(falsifier="differential", seed=trial.member.seed, seconds=_SEARCH_SECONDS)
     found = steps.falsify(replace(trial, member=member, exchange=_Unshared())).findings
     notes = [each.evidence for each in found if each.effect == "note" and "input" in each.evidence]

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 
 import pytest
 
@@ -27,7 +26,7 @@ def test_it_writes_the_test_and_the_fix_which_are_merged(agent, tmp_path, pytest
             PACKAGES[agent],
         ]
         subprocess.run(install, check=True, capture_output=True)
-    seen = run_offline(agent, programs / "node_modules/.bin", tmp_path, sys.executable)
+    seen = run_offline(agent, programs / "node_modules/.bin", tmp_path)
     run, attested = seen["run"], seen["attested"]["attestation"]
     assert run["outcome"] == "merged", (run["reason"], seen["log"])
     assert seen["files"] == ["calc.py", "tests/test_low.py"]

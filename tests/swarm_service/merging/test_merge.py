@@ -10,7 +10,7 @@ import pytest
 
 from swarm_service.submitting.merging import merge_order
 from swarm_service.submitting.request import VerifyRequest
-from tests.support.agents import PYTHON
+from tests.support.agents import INTERPRETER, PYTHON
 from tests.support.merging import clone_of, feature, quick_repo, with_origin
 from tests.support.repos import CALC, FIX
 from tests.support.stack import wait_until
@@ -22,7 +22,7 @@ def repo(tmp_path):
 
 
 def enqueue(client, repo, branches, **fields):
-    requests = (VerifyRequest(rev=name, repo=str(repo), python=sys.executable) for name in branches)
+    requests = (VerifyRequest(rev=name, repo=str(repo), python=INTERPRETER) for name in branches)
     orders = [merge_order(client, request, "main", None) | fields for request in requests]
     return [client.post("/v1/merges", order)["id"] for order in orders]
 
