@@ -96,6 +96,7 @@ def plan_launch(
     for extra in equipment:
         variables |= extra.variables
     folders = [*map(str, agent.program.folders), variables.get("PATH", SYSTEM_PATH)]
+    folders[:0] = [str(folder) for extra in equipment for folder in extra.programs]
     variables |= {"HOME": str(home), "PWD": str(inside), "PATH": ":".join(folders)}
     readable = [*agent.program.readable, *loan.readable, *(p.expanduser() for p in preset.readable)]
     if missing := [path for path in readable if not (path.is_absolute() and path.exists())]:

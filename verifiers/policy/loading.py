@@ -52,12 +52,14 @@ def load_policy(content: bytes, source: str) -> Policy:
     return policy
 
 
-def read_yaml(content: bytes, source: str) -> Any:
+def read_yaml(
+    content: bytes, source: str, *, max_bytes: int = MAX_BYTES, max_values: int = MAX_VALUES
+) -> Any:
     """Lists, mappings and text, within the limits. Raises `BadInput`."""
-    if len(content) > MAX_BYTES:
-        raise BadInput(f"{source} is {len(content)} bytes, and the limit is {MAX_BYTES}")
+    if len(content) > max_bytes:
+        raise BadInput(f"{source} is {len(content)} bytes, and the limit is {max_bytes}")
     try:
-        return _Reader().read(content)
+        return _Reader(max_values).read(content)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = ", ".join(filter(None, (error.context, error.problem)))
@@ -83,8 +85,9 @@ class _Loader(yaml.SafeLoader):
 class _Reader:
     """Leaves every scalar as text for its key's type to read, so `off` and `3.10` survive."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_values: int) -> None:
         self._values = 0
+        self._max_values = max_values
 
     def read(self, content: bytes) -> Any:
         root = yaml.compose(content, _Loader)
@@ -92,8 +95,8 @@ class _Reader:
 
     def _value(self, node: yaml.Node, depth: int) -> Any:
         self._values += 1
-        if self._values > MAX_VALUES:
-            raise _refusal(node, f"more than {MAX_VALUES} values once aliases are expanded")
+        if self._values > self._max_values:
+            raise _refusal(node, f"more than {self._max_values} values once aliases are expanded")
         if depth > MAX_DEPTH:
             raise _refusal(node, f"aliases nest more than {MAX_DEPTH} levels deep")
         if isinstance(node, yaml.MappingNode):

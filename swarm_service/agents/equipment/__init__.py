@@ -20,7 +20,10 @@ class McpServer:
 
 @dataclass(frozen=True, kw_only=True)
 class Equipment:
+    """`programs` are folders for the agent's PATH."""
+
     servers: Sequence[McpServer] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
+    programs: Sequence[Path] = ()
     readable: Sequence[Path] = ()
     writable: Sequence[Path] = ()
