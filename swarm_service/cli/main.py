@@ -1,6 +1,7 @@
 """Finds the commands, imports only the one that is called, and turns errors into exit codes."""
 
 import gc
+import io
 import os
 import re
 import signal
@@ -84,6 +85,8 @@ def main() -> int:
 
 
 def _run() -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     if "_SWARM_COMPLETE" in os.environ:
         swarm.main(prog_name="swarm")
     try:

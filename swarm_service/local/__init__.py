@@ -31,7 +31,7 @@ def connect(*, reading: bool = False) -> Client:
 
 
 class LocalClient(Client):
-    """Brings the stack back when it has gone idle or is being replaced, but not after `down`."""
+    """Brings the stack back when it has gone idle or is being replaced, and only then."""
 
     def __init__(self, stack: Stack) -> None:
         super().__init__(stack.files.url, stack.files.secret(), patience=_RESTART_PATIENCE)
@@ -57,4 +57,5 @@ class LocalClient(Client):
             raise SwarmError(
                 "`swarm down` stopped the local stack. Its work resumes at next start."
             )
+        self._stack.raise_failure()
         self._stack.ensure(reading=reading)

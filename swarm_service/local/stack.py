@@ -51,7 +51,7 @@ class Stack:
             elif (lock := self.files.take_lock()) is not None:
                 try:
                     if started:
-                        self._raise_failure()
+                        self.raise_failure()
                     self._start(lock)
                 finally:
                     os.close(lock)
@@ -97,6 +97,18 @@ class Stack:
         with suppress(FileNotFoundError, ValueError):
             return float(self.files.stopped.read_text()) > moment
         return False
+
+    def raise_failure(self) -> None:
+        """If the last stack ended because one of its processes could not run, say why."""
+        try:
+            cause = self.files.failure.read_text(errors="replace")
+        except FileNotFoundError:
+            return
+        from swarm_service.settings import load_settings
+
+        # A wrong setting is the caller's mistake, and has a message of its own.
+        load_settings()
+        raise SwarmError(f"The local stack could not start. {cause}")
 
     @cached_property
     def _client(self) -> Client:
@@ -152,15 +164,6 @@ class Stack:
         if done.returncode:
             cause = self.files.log("supervisor").read_text(errors="replace")
             raise SwarmError(f"The local stack could not start:\n{cause}")
-
-    def _raise_failure(self) -> None:
-        if self.files.failure.exists():
-            from swarm_service.settings import load_settings
-
-            # A wrong setting is the caller's mistake, and has a message of its own.
-            load_settings()
-            cause = self.files.failure.read_text(errors="replace")
-            raise SwarmError(f"The local stack could not start. {cause}")
 
 
 def redis_program(home: Path) -> Path:

@@ -107,6 +107,13 @@ def test_a_wrong_setting_is_named(own):
     assert "SWARM_SLOTS" in result.err
 
 
+def test_a_worker_that_cannot_run_ends_the_command_with_its_cause(own, repo):
+    settings = {"SWARM_SLOTS": "0", "SWARM_AGENT_SLOTS": "0"}
+    result = own.run("verify", "--patch", repo.patch_file(FIX), cwd=repo, env=settings)
+    assert result.code == 4
+    assert "a worker needs a slot" in result.err
+
+
 def test_the_callers_own_project_does_not_reach_the_stack_or_replace_it(tmp_path):
     (tmp_path / "bin").mkdir()
     (tmp_path / "pyvenv.cfg").touch()
