@@ -37,7 +37,8 @@ def with_services(workspace: Workspace, spec: Spec, *, seeded: bool = True) -> S
     if not policy.services and not seed:
         return spec
     own_ports = workspace.sandbox.has_own_loopback and not spec.network
-    orders, variables, folders = [], {}, []
+    orders, folders = [], []
+    variables: dict[str, str] = {}
     for service in policy.services:
         usual = service.port or _USUAL_PORTS.get(service.name)
         port = usual if usual and own_ports else _free_port()
@@ -104,8 +105,9 @@ def _system_program(name: str, folder: Path | None = None) -> Path | None:
 @cache
 def _system_postgres() -> Path | None:
     """Debian keeps the server's programs off the path."""
-    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [_system_program("initdb")]
-    return found[-1] and found[-1].resolve().parent
+    debians = Path("/usr/lib/postgresql").glob("*/bin/initdb")
+    found = max(debians, default=None) or _system_program("initdb")
+    return found.resolve().parent if found else None
 
 
 def _free_port() -> int:

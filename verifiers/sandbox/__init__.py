@@ -1,5 +1,6 @@
 """The sandboxes that a repository's code runs in, and the choice among them."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -12,6 +13,8 @@ from verifiers import conda
 from verifiers.errors import CannotVerify
 from verifiers.sandbox.base import Limits, Sandbox, Spec
 from verifiers.sandbox.bubblewrap import Bubblewrap
+from verifiers.sandbox.container import Container
+from verifiers.sandbox.landlock import Landlock
 from verifiers.sandbox.unconfined import Unconfined
 
 if TYPE_CHECKING:
@@ -38,6 +41,10 @@ def available(cache: Path) -> "dict[SandboxName, str | None]":
     """Each sandbox but `none`, best first, with None if it works here and the reason if not."""
     reasons: dict[SandboxName, str | None] = {}
     for name in _MAKERS:
+        # Trying it takes a second, and adds an image to the user's engine.
+        if name == "container" and None in reasons.values() and "DOCKER_HOST" not in os.environ:
+            reasons[name] = "it is tried only where no other works, or DOCKER_HOST is set"
+            continue
         try:
             _working(name, cache)
             reasons[name] = None
@@ -48,6 +55,8 @@ def available(cache: Path) -> "dict[SandboxName, str | None]":
 
 @memoise
 def _working(name: "SandboxName", cache: Path) -> Sandbox:
+    if sys.platform != "linux":
+        raise CannotVerify("it needs Linux: run a worker there, and set SWARM_URL")
     return _MAKERS[name](cache)
 
 
@@ -63,8 +72,6 @@ def _tried(sandbox: Sandbox) -> Sandbox:
 
 
 def _bubblewrap(cache: Path) -> Sandbox:
-    if sys.platform != "linux":
-        raise CannotVerify("it needs Linux")
     if installed := shutil.which("bwrap"):
         try:
             return _tried(Bubblewrap(Path(installed)))
@@ -74,4 +81,14 @@ def _bubblewrap(cache: Path) -> Sandbox:
     return _tried(Bubblewrap(conda.prefix("bubblewrap", cache) / "bin" / "bwrap"))
 
 
-_MAKERS: "dict[SandboxName, Callable[[Path], Sandbox]]" = {"bubblewrap": _bubblewrap}
+def _container(cache: Path) -> Sandbox:
+    if not (program := shutil.which("docker")):
+        raise CannotVerify("docker is not on PATH")
+    return _tried(Container(Path(program)))
+
+
+_MAKERS: "dict[SandboxName, Callable[[Path], Sandbox]]" = {
+    "bubblewrap": _bubblewrap,
+    "landlock": lambda _: _tried(Landlock()),
+    "container": _container,
+}

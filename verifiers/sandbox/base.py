@@ -32,7 +32,7 @@ class Spec:
     writable: Sequence[Path] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
     network: bool = False
-    limits: Limits = Limits()
+    limits: Limits = field(default_factory=Limits)
 
     def environment(self, *, home: Path, temporary: Path) -> dict[str, str]:
         return {

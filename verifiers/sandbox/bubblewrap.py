@@ -8,7 +8,7 @@ import signal
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from verifiers.sandbox import system
+from verifiers.sandbox import seccomp, system
 from verifiers.sandbox.base import Confined, Limits, Sandbox, Spec
 from verifiers.sandbox.watch import Watch, wait_readable
 
@@ -54,6 +54,9 @@ class Bubblewrap(Sandbox):
                 for path, text in (_ACCOUNTS | ({} if spec.network else _LOOPBACK_HOSTS)).items():
                     descriptors.append(_memory_file(text))
                     options += ["--file", str(descriptors[-1]), path]
+                if seccomp.numbers():
+                    descriptors.append(_memory_file(seccomp.with_namespaces()))
+                    options += ["--seccomp", str(descriptors[-1])]
                 # Through a file, so that no variable shows in `ps` or acts on bwrap itself.
                 descriptors.append(_memory_file("\0".join([*options, *_options(spec), ""])))
                 command = [str(self._program), "--args", str(descriptors[-1]), "--", *spec.command]
@@ -90,7 +93,7 @@ def _options(spec: Spec) -> list[str]:
     return options
 
 
-def _memory_file(text: str) -> int:
+def _memory_file(text: str | bytes) -> int:
     descriptor = os.memfd_create("swarm")
     os.pwrite(descriptor, os.fsencode(text), 0)
     return descriptor

@@ -7,10 +7,13 @@ import tempfile
 from pathlib import Path
 
 from verifiers.cache import remove
-from verifiers.sandbox.base import Confined, Sandbox, Spec
+from verifiers.sandbox.base import Confined, Limits, Sandbox, Spec
 from verifiers.sandbox.watch import Watch
 
-_SUPERVISOR = Path(__file__).with_name("supervisor.py")
+_SUPERVISOR = (
+    f"import sys; sys.path.append({str(Path(__file__).resolve().parent)!r})\n"
+    "from inside.supervisor import main; main(*map(int, sys.argv[1:]))"
+)
 
 
 class Unconfined(Sandbox):
@@ -20,7 +23,7 @@ class Unconfined(Sandbox):
         return tree
 
     def start(self, spec: Spec, *, stdin: int, stdout: int, stderr: int) -> Confined:
-        watch = _SupervisorWatch(spec.limits)
+        watch = self.watch(spec.limits)
 
         def launch() -> Confined:
             watch.private = Path(tempfile.mkdtemp(prefix="swarm-"))
@@ -29,10 +32,13 @@ class Unconfined(Sandbox):
                 json.dump(self.orders(spec, watch.private), orders)
                 orders.seek(0)
                 descriptors = (orders.fileno(), lifeline)
-                command = [sys.executable, "-I", "-S", str(_SUPERVISOR), *map(str, descriptors)]
+                command = [sys.executable, "-I", "-S", "-c", _SUPERVISOR, *map(str, descriptors)]
                 return Confined(command, (stdin, stdout, stderr), pass_fds=descriptors, env={})
 
         return watch.start(launch)
+
+    def watch(self, limits: Limits) -> "SupervisorWatch":
+        return SupervisorWatch(limits)
 
     def orders(self, spec: Spec, private: Path) -> dict[str, object]:
         """What the supervisor is to do. `private` is an empty folder that goes when it ends."""
@@ -48,7 +54,7 @@ class Unconfined(Sandbox):
         }
 
 
-class _SupervisorWatch(Watch):
+class SupervisorWatch(Watch):
     private: Path
     lifeline: int
 

@@ -106,7 +106,7 @@ def worker_access() -> Access:
 def _pip_settings() -> dict[str, str]:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     named = os.environ.get("PIP_CONFIG_FILE", "")
-    usual = ["/etc/xdg/pip/pip.conf", "/etc/pip.conf", Path.home() / ".pip/pip.conf"]
+    usual = [Path("/etc/xdg/pip/pip.conf"), Path("/etc/pip.conf"), Path.home() / ".pip/pip.conf"]
     if named != os.devnull:
         with suppress(configparser.Error):
             parser.read([*usual, _configuration() / "pip/pip.conf", named], encoding="utf-8-sig")
