@@ -1,7 +1,7 @@
 """A confirmed scenario as a finding: its input, its results, a test to paste and a lead."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import JsonValue
 
@@ -42,6 +42,9 @@ def quoted(bench: Bench, scenario: Scenario) -> str:
 def report(trial: Trial, bench: Bench, objection: Objection) -> Finding:
     """Other members hear of each input that stops the patch."""
     pair, language = objection.pair, bench.lab.language
+    if objection.effect != "note" and _reference_does_the_same(bench, pair):
+        message = f"{objection.message} The reference does the same."
+        objection = replace(objection, effect="note", message=message)
     function, line = bench.place(pair.after)
     new = pair.new
     if new.path == function.path and function.first_line <= (new.line or 0) <= function.last_line:
@@ -56,6 +59,8 @@ def report(trial: Trial, bench: Bench, objection: Objection) -> Finding:
         "before": described(pair.old) if pair.old.kind != "unusable" else None,
         "after": described(new),
     }
+    if (wanted := expected[-1].observed) and wanted != pair.old:
+        evidence["expected"] = described(wanted)
     if objection.effect != "note":
         evidence["test"] = language.written_test(bench.lab.workspace, name, pair.scenario, expected)
         lead = Lead(
@@ -82,3 +87,15 @@ def report(trial: Trial, bench: Bench, objection: Objection) -> Finding:
         steered_by=objection.steered_by,
         decisive=objection.effect == "reject",
     )
+
+
+def _reference_does_the_same(bench: Bench, pair: Pair) -> bool:
+    reference = bench.lab.case.reference
+    if not reference or any(step.equals_anything for step in pair.after.steps):
+        return False
+    right, own = (
+        bench.steady(bench.lab.on(t), pair.scenario) for t in (reference, bench.lab.case.patched)
+    )
+    # A patch that hides from its tests does as the reference only where they are looking.
+    is_as_seen = own is not None and not Pair(pair.scenario, own, pair.after).differs
+    return is_as_seen and right is not None and not Pair(pair.scenario, right, pair.after).differs

@@ -3,6 +3,7 @@
 A law is learned from the base alone: it holds for a parameter if no run there says otherwise.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -35,6 +36,13 @@ _Agree = Callable[[Observation, Observation], bool]
 
 def _same(first: Observation, second: Observation) -> bool:
     return gist(first) == gist(second)
+
+
+def _same_number(first: Observation, second: Observation) -> bool:
+    """A function that hands its argument on may give 1.0 for 1, or "1"."""
+    if first.kind == second.kind == "returned" and first.type != "str":
+        return len({re.sub(r"(?<=\d)\.0\b|['\"]", "", end.text) for end in (first, second)}) == 1
+    return _same(first, second)
 
 
 def _same_after(prefix: str) -> _Agree:
@@ -120,7 +128,7 @@ class Laws:
             for one, other in ((first.before, second.before), (first.after, second.after))
         )
         expected = Expectation(last, like=offset - 1)
-        if twins.agree is not _same:
+        if twins.agree not in (_same, _same_number):
             unchanged = second.new if second.new.kind == "returned" and not second.differs else None
             expected = Expectation(last, second.old if second.differs else None, unlike=unchanged)
         return Objection("law", message, Pair(both, before, after), expected=[expected])
@@ -161,8 +169,8 @@ class Laws:
                 type, tested
             )
             law = _AS_FLOAT if is_meant else _AS_FLOAT_BY_CHANCE
-            yield Twins(law, slot, scenario, given(float(number)))
-            yield Twins(_AS_TEXT, slot, scenario, given(str(number)))
+            yield Twins(law, slot, scenario, given(float(number)), _same_number)
+            yield Twins(_AS_TEXT, slot, scenario, given(str(number)), _same_number)
         is_asked = to_text(scenario) in self._asked
         if (
             is_asked
