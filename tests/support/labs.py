@@ -1,0 +1,34 @@
+"""A verification's workspace and lab in this process, with the real sandbox."""
+
+import tempfile
+from pathlib import Path
+
+from tests.support.repos import make_case
+from verifiers import sandbox
+from verifiers.analysis import analyse
+from verifiers.lab import Lab
+from verifiers.languages import languages
+from verifiers.workspace import Workspace
+
+
+class Shelf(dict):
+    recall = dict.get
+    remember = dict.__setitem__
+
+
+def workspace_for(repo, files, cache, **options):
+    return Workspace(
+        case=make_case(repo, files, **options),
+        repository=repo.repository,
+        sandbox=sandbox.choose(None, cache),
+        cache=cache,
+        scratch=Path(tempfile.mkdtemp(dir=repo.path.parent)),
+        shelf=Shelf(),
+    )
+
+
+def lab_for(repo, files, cache, **options):
+    workspace = workspace_for(repo, files, cache, **options)
+    change = analyse(workspace)
+    (name,) = change.environments
+    return Lab(workspace, change, languages()[name])

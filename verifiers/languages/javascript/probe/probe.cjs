@@ -1,0 +1,191 @@
+"use strict";
+// Serves the protocol of probe_session.py. It runs none of the project's code itself: each request
+// becomes jobs for a runner's driver, in which agent.cjs reports back.
+
+const childProcess = require("child_process");
+const fs = require("fs");
+const readline = require("readline");
+const { Driver, spentSeconds } = require("./driver.cjs");
+
+// Jest keeps memory for each file that it has run, so a long run is made of several jobs.
+const FILES_PER_JOB = 40;
+
+let root, drivers, plain;
+const originals = new Map();
+let overlay = {};
+let built = false;
+
+function send(message) {
+  process.stdout.write(JSON.stringify(message) + "\n");
+}
+
+function configure(settings) {
+  root = settings.root;
+  drivers = settings.suites.map((suite) => new Driver(root, suite));
+  plain = new Driver(root, { ...settings.plain, runner: "plain", node_arguments: [], builds: settings.setup });
+}
+
+/** Make the tree's files those of `wanted`, in base64, over the originals. */
+function lay(wanted) {
+  const paths = new Set([...Object.keys(overlay), ...Object.keys(wanted)]);
+  const changed = [...paths].filter((path) => overlay[path] !== wanted[path]);
+  for (const path of changed) {
+    const file = `${root}/${path}`;
+    if (!originals.has(path)) originals.set(path, fs.readFileSync(file));
+    fs.writeFileSync(file, path in wanted ? Buffer.from(wanted[path], "base64") : originals.get(path));
+  }
+  overlay = wanted;
+  for (const driver of [...drivers, plain]) driver.invalidate(changed);
+  built = built && !changed.length;
+}
+
+/** Run the set-up commands and what the test scripts build first. Returns what went wrong, if anything did. */
+function build() {
+  for (const driver of built ? [] : [plain, ...drivers]) {
+    for (const command of driver.suite.builds) {
+      const done = childProcess.spawnSync("sh", ["-c", `exec 2>&1; ${command}`], {
+        ...driver.surroundings(),
+        maxBuffer: 1 << 28,
+        encoding: "utf8",
+      });
+      if (done.status !== 0) return `\`${command}\` failed: ${String(done.stdout).slice(-2000)}`;
+    }
+  }
+  built = true;
+  return "";
+}
+
+function driverOf(file) {
+  const inside = drivers.filter(({ suite }) => !suite.directory || file.startsWith(`${suite.directory}/`));
+  return inside.sort((a, b) => b.suite.directory.length - a.suite.directory.length)[0];
+}
+
+/** Pairs of a driver and the files of one job, where null stands for all of its files. */
+function* batches(files, most) {
+  for (const driver of drivers) {
+    let own = files && files.filter((file) => driverOf(file) === driver);
+    if (driver.suite.runner === "node") {
+      const known = driver.suite.files;
+      for (const file of own ? own.filter((one) => known.includes(one)) : known) yield [driver, [file]];
+    } else if (!own) {
+      yield [driver, null];
+    } else {
+      const size = driver.suite.runner === "mocha" ? Infinity : most;
+      for (; own.length; own = own.slice(size)) yield [driver, own.slice(0, size)];
+    }
+  }
+}
+
+async function collect(request) {
+  const [tests, reached, broken] = [new Set(), new Set(), {}];
+  for (const [driver, files] of batches(request.files, FILES_PER_JOB)) {
+    const ending = await driver.work({ mode: "collect", files }, (event) => {
+      for (const test of event.tests || []) tests.add(test);
+      for (const place of event.loaded || []) reached.add(place);
+      if ("broken" in event) broken[event.file] = event.broken;
+    });
+    if (ending.how) broken[ending.loading] = broken[ending.loading] || ending.reason;
+  }
+  send({ collection: { tests: [...tests], reached: [...reached], broken } });
+  return "";
+}
+
+async function run(request) {
+  const { tests, canary, stop_on: stopOn, cpu_seconds: limits } = request;
+  const deadline = request.stop_after === null ? null : Date.now() + request.stop_after * 1000;
+  const statuses = new Map();
+  const report = (test, result) => {
+    if (statuses.get(test) === "failed") return;
+    statuses.set(test, result.status);
+    send({ started: test });
+    send({ test, result });
+  };
+  const stopped = () => stopOn.some((test) => statuses.get(test) === "failed");
+  // To a mutant, a file that no longer loads is one whose tests fail.
+  const failFile = (file, message) => {
+    const lost = tests.filter((test) => !statuses.has(test) && (!file || test.startsWith(`${file}::`)));
+    for (const test of request.mutant ? lost : []) report(test, { status: "failed", message });
+  };
+  let files = request.files;
+  while (files.length) {
+    const pending = batches(files, stopOn.length ? 1 : FILES_PER_JOB);
+    files = [];
+    for (const [driver, batch] of pending) {
+      if (stopped() || (deadline && Date.now() > deadline)) return "";
+      if (request.fresh) driver.refresh();
+      const job = { mode: "run", files: batch, tests, canary, stopOn, deadline, limits, quick: Boolean(request.mutant) };
+      const ending = await driver.work({ ...job, mutant: request.switch }, (event) => {
+        if (event.started) send({ started: event.started });
+        if (event.result) report(event.test, event.result);
+        if ("broken" in event) failFile(event.file, event.broken);
+      });
+      if (ending.how && ending.running) {
+        send({ started: ending.running });
+        return ending.how;
+      }
+      if (ending.how) {
+        // One file that takes the process with it as it loads must not hide the files after it.
+        failFile(ending.loading, ending.reason);
+        const untouched = (file) => ![...statuses.keys()].some((test) => test.startsWith(`${file}::`));
+        if (batch.includes(ending.loading)) {
+          files.push(...batch.filter((file) => file !== ending.loading && untouched(file)));
+        }
+      }
+    }
+  }
+  return "";
+}
+
+async function record(request) {
+  for (const [driver, files] of batches(request.files, FILES_PER_JOB)) {
+    await driver.work({ mode: "record", files, tests: request.tests, quick: true }, (event) => {
+      if (event.recording) send(event);
+    });
+  }
+  return "";
+}
+
+async function call(request) {
+  const { test, isolated, cpu_seconds: seconds } = request;
+  const driver = test ? driverOf(request.files[0]) : plain;
+  const job = { mode: "call", files: test && request.files.slice(0, 1), tests: [test], quick: true };
+  // A driver that cannot load the project's modules anew takes one isolated script in each job.
+  for (let scripts = request.scripts; scripts.length; ) {
+    let [answers, calling] = [0, 0];
+    const ending = await driver.work({ ...job, scripts, isolated, seconds, mutant: request.switch }, (event) => {
+      calling = event.calling || calling;
+      if (event.replay) answers += 1;
+      if (event.replay) send(event);
+    });
+    if (!calling) send({ broken: ending.reason || `${test} did not start` });
+    if (!calling || answers < calling) return ending.how;
+    scripts = scripts.slice(answers);
+  }
+  return "";
+}
+
+async function answer(request) {
+  const before = spentSeconds();
+  let done = "";
+  lay(request.overlay);
+  const problem = build();
+  if (problem && request.op === "run" && request.mutant) {
+    for (const test of request.tests) {
+      send({ started: test });
+      send({ test, result: { status: "failed", message: problem } });
+    }
+  } else if (problem) {
+    send({ broken: problem });
+  } else {
+    done = await { collect, run, record, call }[request.op](request);
+  }
+  send({ done, cpu: Math.max(0, spentSeconds() - before) });
+}
+
+async function main() {
+  for await (const line of readline.createInterface({ input: process.stdin, crlfDelay: Infinity })) {
+    await (drivers ? answer : configure)(JSON.parse(line));
+  }
+}
+
+main();
