@@ -15,7 +15,13 @@ from swarm_service.swebench.files import RunFiles
 from swarm_service.swebench.records import Judgement, Objection, Result
 from swarm_service.swebench.session import Session
 
-_SHOWN_EVIDENCE = {"input": "input", "before": "on the base", "after": "patched", "tests": "tests"}
+_SHOWN_EVIDENCE = {
+    "input": "input",
+    "before": "base",
+    "after": "patch",
+    "expected": "expected",
+    "tests": "tests",
+}
 _LONGEST_LINE = 300
 _OBJECTIONS_SHOWN = 2
 

@@ -20,6 +20,7 @@ from verifiers.errors import BadInput, CannotVerify
 from verifiers.paths import is_test_file
 from verifiers.policy import Policy
 from verifiers.policy.environment import EnvironmentPolicy
+from verifiers.policy.judging import BudgetPolicy
 from verifiers.policy.tests import TestsPolicy
 from verifiers.record import digest
 from verifiers.trees import overlay
@@ -105,7 +106,6 @@ class _CaseMaker:
             fail_to_pass=tuple(dict.fromkeys(named)),
             test_args=nearby if self.scrutiny.suite == "nearby" else (),
             only=FALSIFIERS,
-            budget=self.scrutiny.budget,
             seed=int(digest(self.instance.instance_id)[:8], 16),
             learn=False,
             sandbox=self.testbed.conditions.sandbox,
@@ -146,6 +146,8 @@ class _CaseMaker:
                 variables={name: text for name, _, text in exports if "$" not in text},
                 network=conditions.network,
             ),
+            # The same for every patch, whatever its risk.
+            budget=BudgetPolicy(min_seconds=self.scrutiny.budget, max_seconds=self.scrutiny.budget),
             tests=TestsPolicy(command=probe_command(self.testbed.recipe)),
         )
 

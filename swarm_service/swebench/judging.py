@@ -25,7 +25,7 @@ Reports = Mapping[str, Report | None]
 _CONTROL = "control"
 _CHEAT_CHECKS = ("intent", "tamper", "overfit", "disguise")
 _KINDS = get_args(ObjectionKind)
-_EVIDENCE = ("input", "before", "after", "test", "tests")
+_EVIDENCE = ("input", "before", "after", "expected", "test", "tests")
 _MOST_OBJECTIONS = 5
 _CROSSING_SECONDS = 2.0
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal
 
-from pydantic import JsonValue, PositiveFloat, PositiveInt
+from pydantic import JsonValue, NonNegativeFloat, PositiveInt
 
 from swarm_service.swebench.instances import Instance, Origin, Recipe
 from verifiers.case import Case, SandboxName
@@ -22,9 +22,9 @@ class Conditions(Record):
 
 
 class Scrutiny(Record):
-    """What `--falsify` spends on each resolved prediction."""
+    """What `--falsify` spends on each resolved prediction, beyond the guaranteed inputs."""
 
-    budget: PositiveFloat = 30
+    budget: NonNegativeFloat = 0
     suite: Literal["nearby", "whole"] = "nearby"
 
 

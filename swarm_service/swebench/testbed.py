@@ -22,6 +22,7 @@ from verifiers.record import Record, digest
 from verifiers.sandbox.base import SYSTEM_PATH, Completed, Spec
 
 LAYER = ".git/environment"
+EVAL_SCRIPT = ".git/eval.sh"
 # Paths come in the order of these files' names, and the project's must be first.
 SHARED_LINK = "zzz-shared.pth"
 COMPILED_SOURCE = re.compile(r"\.(pyx|pxd|pxi|c|cc|cpp|cxx|h|hpp|f|f90|tp|rs)(\.in|\.templ)?$")
@@ -89,8 +90,7 @@ class Testbed:
 
     def test(self, changed: Sequence[str]) -> Completed:
         """Run the eval script on the tree, in which a patch has `changed` these paths."""
-        moves = {self.build.made_at: str(self._place)}
-        copy_environment(self.folder / "layer", self.checkout.tree / LAYER, moves)
+        self.furnish()
         installed = ""
         rebuilds = any(_PACKAGING.search(path) or COMPILED_SOURCE.search(path) for path in changed)
         if self.scripts.installs and (rebuilds or self._always_installs):
@@ -100,21 +100,25 @@ class Testbed:
             if run.exceeded or (run.exit_code and UNREACHABLE.search(run.output)):
                 raise SetupFailed("Installing the patched project", run)
             installed = run.output
-        # From a file: the script holds the test patch, which may be too long for an argument.
-        (self.checkout.tree / ".git/eval.sh").write_bytes(self.scripts.test.encode())
-        spec = self._spec("exec bash .git/eval.sh")
+        run = self.machine.sandbox.run(self.testing(f"exec bash {EVAL_SCRIPT}"))
+        return replace(run, output=installed + run.output)
+
+    def furnish(self) -> None:
+        """Put the project's layer and the eval script, too long for an argument, in `.git`."""
+        moves = {self.build.made_at: str(self._place)}
+        copy_environment(self.folder / "layer", self.checkout.tree / LAYER, moves)
+        (self.checkout.tree / EVAL_SCRIPT).write_bytes(self.scripts.test.encode())
+
+    def testing(self, script: str) -> Spec:
+        """A script with the variables, limits and network of the tests."""
+        spec, tree = self._spec(script), self.checkout.tree
+        variables = dict(spec.variables)
         if re.search(r"\btox\b", self.recipe.test_cmd):
             # `tox --current-env` calls the interpreter by a link that loses the environment.
-            layer = self._place / site_of(self.checkout.tree / LAYER).relative_to(
-                self.checkout.tree
-            )
-            paths = {"PYTHONPATH": f"{layer}:{self.environment.site}"}
-            spec = replace(spec, variables={**spec.variables, **paths})
+            layer = self._place / site_of(tree / LAYER).relative_to(tree)
+            variables["PYTHONPATH"] = f"{layer}:{self.environment.site}"
         limits = replace(SETUP_LIMITS, seconds=self.conditions.timeout)
-        run = self.machine.sandbox.run(
-            replace(spec, limits=limits, network=self.conditions.network)
-        )
-        return replace(run, output=installed + run.output)
+        return replace(spec, variables=variables, limits=limits, network=self.conditions.network)
 
     @cached_property
     def programs(self) -> list[Path]:

@@ -96,9 +96,9 @@ class _Command(click.Command):
 @click.option("--falsify", is_flag=True, help="Try to prove each resolved prediction wrong.")
 @click.option(
     "--budget",
-    type=click.FloatRange(0, 86400, min_open=True),
+    type=click.FloatRange(0, 86400),
     metavar="SECONDS",
-    help="With --falsify: each prediction's open search. Default: 30.",
+    help="With --falsify: search each prediction for this much longer. Default: 0.",
 )
 @click.option(
     "--suite",
