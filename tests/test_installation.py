@@ -55,6 +55,8 @@ def home():
 def run_as_new_user(home, script):
     variables = {name: text for name, text in os.environ.items() if NETWORK.fullmatch(name)}
     variables |= {**GIT_ENVIRONMENT, "HOME": str(home), "PATH": system_programs(home / "bin")}
+    # Compiling every module of every dependency would take longer than all the rest.
+    variables["PIP_COMPILE"] = "false"
     user = {}
     if os.getuid() == 0:
         subprocess.run(["chown", "-hR", f"{NOBODY}:{NOBODY}", home], check=True)
