@@ -1,0 +1,1 @@
+"""The board of one repository: its tasks, claims, workers and open questions."""
