@@ -55,7 +55,7 @@ class _Monitor(Flower):  # type: ignore[misc]
         options.enable_events = False
         options.max_tasks = _TASKS_KEPT
         options.purge_offline_workers = _OFFLINE_SECONDS
-        options.tasks_columns = "name,kwargs,state,result,received,runtime,worker,uuid"
+        options.tasks_columns = "name,kwargs,state,received,runtime,worker,uuid"
         super().__init__(options=options, capp=celery_app(settings.redis_url), **flower_settings)
 
     def find_handler(self, request: HTTPServerRequest, **more: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from wcmatch import glob
 
@@ -41,6 +42,12 @@ def is_document(path: str) -> bool:
 
 def matches(path: str, patterns: Sequence[str]) -> bool:
     """`*` and `?` stay in one segment, `**` crosses them, and a folder covers all below it."""
+    return any(each.fullmatch(path) for each in _compiled(tuple(patterns)))
+
+
+@lru_cache(maxsize=1024)
+def _compiled(patterns: tuple[str, ...]) -> list[re.Pattern[str]]:
     stems = [pattern.removeprefix("./").rstrip("/") for pattern in patterns]
     expanded = [*stems, *(f"{stem}/**" for stem in stems)]
-    return bool(stems) and glob.globmatch(path, expanded, flags=glob.GLOBSTAR | glob.DOTGLOB)
+    expressions, _ = glob.translate(expanded, flags=glob.GLOBSTAR | glob.DOTGLOB)
+    return list(map(re.compile, expressions))

@@ -26,12 +26,14 @@ class Publisher:
     def publish(self, task: Task, token: str) -> None:
         job, key = task.waits[0]
         falsifier = task.label.get("falsifier")
+        # Flower's list shows only how the arguments start.
+        title = {"title": task.label["title"]} if "title" in task.label else {}
         message = self._app.amqp.create_task_message(
             token,
             CELERY_TASK,
             kwargs={"name": task.name, "job": job, "key": key, "attempt": task.failures + 1},
             shadow=f"{task.name}.{falsifier}" if falsifier else task.name,
-            kwargsrepr=repr({**task.label, "job": job, "key": key}),
+            kwargsrepr=repr({**title, **task.label, "job": job, "key": key}),
             argsrepr="()",
             ignore_result=True,
         )

@@ -28,9 +28,13 @@ _log = logging.getLogger(__name__)
 
 @dataclass
 class OpenJob:
-    """`awaits` holds, by key, each task, child and timer from which an event may still come."""
+    """`awaits` holds, by key, each task, child and timer from which an event may still come.
+
+    `state` is a copy of the stored JSON, once this runner has written it.
+    """
 
     record: Job
+    state: str | bytes = ""
     awaits: dict[str, Awaited] = field(default_factory=dict)
 
 
@@ -81,6 +85,8 @@ class Runner:
         del self.open[job]
         self.scheduler.remove_job(record)
         self.board.forget_job(job)
+        if (workflow := self.workflows.get(record.kind)) and not workflow.keeps_state:
+            self.ledger.drop_state(job)
         self.announce(job, "ended", flow.as_json(record))
         if record.parent and record.key_in_parent is not None:
             event = self._child_ended(record.key_in_parent, record, ending)
@@ -154,9 +160,10 @@ class Runner:
         return next((action for action in actions if isinstance(action, Reply)), Reply())
 
     def _decide(self, job: str, event: flow.Event) -> Sequence[flow.Action]:
-        workflow = self.workflows.get(self.open[job].record.kind)
+        entry = self.open[job]
+        workflow = self.workflows.get(entry.record.kind)
         if workflow is None:
-            raise BadInput(f"there is no kind of job {self.open[job].record.kind!r}")
+            raise BadInput(f"there is no kind of job {entry.record.kind!r}")
         if isinstance(event, flow.Started):
             record = self.update(job, status="running", started=self.now)
             if job in self.scheduler.waiting:
@@ -165,12 +172,13 @@ class Runner:
             request = workflow.request.model_validate_json(self.ledger.request(job))
             state = workflow.initial(job, request)
         else:
-            state = workflow.state.model_validate_json(self.ledger.state(job))
+            state = workflow.state.model_validate_json(entry.state or self.ledger.state(job))
         state, actions = workflow.step(state, event)
         for action in actions:
             # One that cannot be stored must fail its job here, and not the turn of all jobs.
             action.model_dump_json(exclude={"arguments", "request"})
-        self.ledger.set_state(job, state.model_dump_json())
+        entry.state = text = state.model_dump_json()
+        self.ledger.set_state(job, text)
         return list(actions)
 
     def _act(self, job: str, action: flow.Action) -> None:

@@ -1,6 +1,7 @@
 """The coordinator's durable state: one transaction for each turn of its loop."""
 
 import json
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
@@ -70,16 +71,18 @@ def load(redis: Connection) -> Snapshot:
 
 
 class Ledger:
-    """Collects writes until `commit`. Its reads see them."""
+    """Collects writes until `commit`. Its reads of jobs and requests see them."""
 
     def __init__(self, redis: Connection, lease_seconds: float) -> None:
         self._redis = redis
         self._writes = redis.pipeline(transaction=True)
         self.leases = Leases(self._writes, lease_seconds)
         self.jobs: dict[str, Job] = {}
-        self.announced: set[str] = set()
+        self.announced: defaultdict[str, list[str]] = defaultdict(list)
         self.answers: dict[str, Answer] = {}
         self._tasks: dict[str, Task] = {}
+        self._arguments: dict[str, str] = {}
+        self._removed_tasks: list[str] = []
         self._requests: dict[str, str] = {}
         self._states: dict[str, str] = {}
         self._names: dict[str, str] = {}
@@ -106,14 +109,17 @@ class Ledger:
         return self._requests.get(job) or Jobs(self._redis).request(job)
 
     def state(self, job: str) -> str | bytes:
-        return self._states.get(job) or Jobs(self._redis).state(job) or ""
+        return Jobs(self._redis).state(job) or ""
 
     def set_state(self, job: str, state: str) -> None:
         self._states[job] = state
 
+    def drop_state(self, job: str) -> None:
+        self._states.pop(job, None)
+        self._writes.hdel(keys.job_key(job), "state")
+
     def announce(self, job: str, event: StoredEvent) -> None:
-        self.announced.add(job)
-        self._writes.rpush(keys.events_key(job), event.model_dump_json())
+        self.announced[job].append(event.model_dump_json())
 
     def named(self, name: str) -> Job | None:
         """The job that a key or a series stands for."""
@@ -129,15 +135,15 @@ class Ledger:
 
     def add_task(self, task: Task, arguments: Json) -> None:
         self._tasks[task.id] = task
-        self._writes.hset(keys.ARGUMENTS, task.id, json.dumps(arguments))
+        self._arguments[task.id] = json.dumps(arguments)
 
     def update_task(self, task: Task) -> None:
         self._tasks[task.id] = task
 
     def remove_task(self, task: Task) -> None:
         self._tasks.pop(task.id, None)
-        self._writes.hdel(keys.TASKS, task.id)
-        self._writes.hdel(keys.ARGUMENTS, task.id)
+        self._arguments.pop(task.id, None)
+        self._removed_tasks.append(task.id)
 
     def revoke(self, token: str, worker: str) -> None:
         self.leases.revoke(token)
@@ -164,8 +170,15 @@ class Ledger:
             self._writes.hset(keys.job_key(job.id), "record", job.model_dump_json())
         for name, state in self._states.items():
             self._writes.hset(keys.job_key(name), "state", state)
-        for task in self._tasks.values():
-            self._writes.hset(keys.TASKS, task.id, task.model_dump_json())
+        for name, events in self.announced.items():
+            self._writes.rpush(keys.events_key(name), *events)
+        tasks = {name: task.model_dump_json() for name, task in self._tasks.items()}
+        for table, entries in ((keys.TASKS, tasks), (keys.ARGUMENTS, self._arguments)):
+            # In this order, since a shared task may end and begin again in one turn.
+            if self._removed_tasks:
+                self._writes.hdel(table, *self._removed_tasks)
+            if entries:
+                self._writes.hset(table, mapping=entries)
         if consumed:
             self._writes.xdel(keys.INBOX, *consumed)
         self._writes.execute()

@@ -176,6 +176,7 @@ class Workflow(Generic[Request, State]):
     A `queued` job starts only when a slot is free for it. `scope` is what a token needs to submit
     or signal this kind through the generic routes, which trust the request as it comes.
     A step that raises BadInput on a signal refuses it, and leaves the state as it was.
+    Unless it `keeps_state`, an ended job's state leaves Redis at once.
     """
 
     kind: str
@@ -184,6 +185,7 @@ class Workflow(Generic[Request, State]):
     initial: Callable[[str, Request], State]
     step: Callable[[State, Event], tuple[State, Sequence[Action]]]
     queued: bool = False
+    keeps_state: bool = True
     scope: Literal["submit", "admin"] = "admin"
 
 

@@ -12,4 +12,5 @@ WORKFLOW = Workflow(
     initial=initial,
     step=step,
     queued=True,
+    keeps_state=False,
 )

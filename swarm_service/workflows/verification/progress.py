@@ -52,6 +52,9 @@ def _named(state: Verification, key: str) -> dict[str, JsonValue]:
 def settled_layers(state: Verification) -> Iterator[Announce]:
     """Each layer whose members have all ended, whenever its status is news."""
     busy = {run.layer for run in state.members.values() if run.is_open}
+    # Judging at every event would be most of the coordinator's work.
+    if busy and {*busy, *state.announced}.issuperset(LAYERS):
+        return
     for layer, report in judgement(state, briefs(state)).layers.items():
         if layer not in busy and state.announced.get(layer) != report.status:
             state.announced[layer] = report.status
