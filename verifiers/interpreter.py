@@ -19,6 +19,7 @@ import sys
 del sys.path[0]
 import json, os, site, sysconfig
 sites = site.getsitepackages() if hasattr(site, "getsitepackages") else []
+sites += [path for path in sys.path if path.endswith("-packages") and path not in sites]
 user = site.USER_SITE if site.ENABLE_USER_SITE and os.path.isdir(site.USER_SITE) else None
 finders = [vars(module) for name, module in sys.modules.items() if name.startswith("__editable__")]
 mapping = {}

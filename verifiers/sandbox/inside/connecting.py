@@ -2,6 +2,7 @@
 
 import errno
 import os
+import select
 import socket
 import struct
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ _SOCKETS = {
     b"UNIX": (socket.AF_UNIX, socket.SOCK_STREAM),
     b"UNIX-STREAM": (socket.AF_UNIX, socket.SOCK_STREAM),
 }
+_PATIENCE_MILLISECONDS = 1000
 _LISTENING = "0A"
 _MAPPED_FROM_VERSION_4 = bytes(10) + b"\xff\xff"
 
@@ -34,7 +36,16 @@ class Connector:
     def connect(self, client: socket.socket, address: bytes) -> None:
         if not self._network:
             self._check(client.family, address)
-        checked(libc.connect(client.fileno(), address, len(address)))
+        try:
+            checked(libc.connect(client.fileno(), address, len(address)))
+        except BlockingIOError:
+            # Some clients ask for the result by connecting again, which here would start afresh.
+            poller = select.poll()
+            poller.register(client, select.POLLOUT)
+            if not poller.poll(_PATIENCE_MILLISECONDS):
+                raise
+            if error := client.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+                raise refusal(error) from None
 
     def _check(self, family: int, address: bytes) -> None:
         if struct.unpack_from("=H", address)[0] != family:
