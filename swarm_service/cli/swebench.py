@@ -23,7 +23,7 @@ _SHOWN_EVIDENCE = {
     "tests": "tests",
 }
 _LONGEST_LINE = 300
-_OBJECTIONS_SHOWN = 2
+_OBJECTIONS_SHOWN = 3
 
 
 def say(text: str) -> None:

@@ -4,7 +4,7 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from verifiers.findings import Finding, Outcome
+from verifiers.findings import Finding, Outcome, combined
 from verifiers.languages.session import Mutant
 from verifiers.search import crashes, survivors
 from verifiers.search.bench import Bench, on_each_bench
@@ -14,6 +14,7 @@ from verifiers.search.exploring import Explorer
 from verifiers.search.laws import Laws
 from verifiers.search.pairs import Pair, described
 from verifiers.search.rivalry import Rivalry
+from verifiers.search.varied_tests import against_reference
 from verifiers.search.watching import Watch
 from verifiers.trial import Trial
 from verifiers.values import to_text
@@ -22,7 +23,9 @@ _BATCHES, _MOST_SHOWN, _MOST_SURVIVORS = 4, 3, 8
 
 
 def run(trial: Trial) -> Outcome:
-    return on_each_bench(trial, partial(_search, trial))
+    outcome = on_each_bench(trial, partial(_search, trial))
+    labs = trial.labs if trial.member.guaranteed else []
+    return combined([outcome, *(against_reference(trial, lab) for lab in labs)])
 
 
 def _search(trial: Trial, bench: Bench) -> Outcome:

@@ -35,6 +35,14 @@ class Example(NamedTuple):
     line: int
 
 
+class VariedTest(NamedTuple):
+    """A copy of a test, with `_varied_N` after its id. `changed` are the lines that differ."""
+
+    test: str
+    changed: str
+    source: str
+
+
 class JudgedMutant(NamedTuple):
     path: str
     line: int
@@ -75,6 +83,12 @@ class Language(ABC):
     def test_source(self, content: bytes, test: str) -> tuple[int, str] | None:
         """The line and the text of a test in its file, if it is written there."""
         return None
+
+    def varied_tests(
+        self, content: bytes, test: str, new_lines: set[int], most: int
+    ) -> tuple[bytes, list[VariedTest]]:
+        """The file with copies of the test that each vary a literal of `new_lines`, and those."""
+        return content, []
 
     def with_tests(self, path: str, code: bytes, tests: bytes) -> bytes:
         """The source file `code` with the inline tests of `tests` in place of its own."""

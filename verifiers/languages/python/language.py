@@ -10,11 +10,12 @@ from verifiers.change import Change, Function
 from verifiers.diff import ChangedFile
 from verifiers.languages.channel import Channel
 from verifiers.languages.environment import Environment
-from verifiers.languages.language import Example, Expectation, Language
+from verifiers.languages.language import Example, Expectation, Language, VariedTest
 from verifiers.languages.probe_session import ProbeSession
 from verifiers.languages.python import reading, runner, syntax, writing
 from verifiers.languages.python.environment import python_environment
 from verifiers.languages.python.launch import launch, module_name
+from verifiers.languages.python.varying import varied_tests
 from verifiers.languages.session import Mutant, Script, Session
 from verifiers.record import digest
 from verifiers.values import Scalar, Scenario, Value
@@ -68,6 +69,11 @@ class Python(Language):
 
     def test_source(self, content: bytes, test: str) -> tuple[int, str] | None:
         return syntax.test_source(content, test)
+
+    def varied_tests(
+        self, content: bytes, test: str, new_lines: set[int], most: int
+    ) -> tuple[bytes, list[VariedTest]]:
+        return varied_tests(content, test, new_lines, most)
 
     def functions(
         self, workspace: Workspace, file: ChangedFile, before: bytes, after: bytes
