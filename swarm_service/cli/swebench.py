@@ -36,8 +36,8 @@ def follow(client: Client, job: str, session: Session) -> list[Result]:
     say(f"Job {job}: {counted(count, 'instance')} to run, {len(session.settled)} settled already.")
     with cancelling(client, job):
         for event in client.events(job):
-            if event["name"] == "waiting":
-                say(str(event["data"].get("note", "")))
+            if event["name"] == "waiting" and event["data"].get("note"):
+                say(str(event["data"]["note"]))
             elif event["name"] in ("graded", "finished"):
                 result = Result.model_validate(event["data"])
                 session.keep(client, result)

@@ -167,7 +167,7 @@ def _foreign_imports() -> Iterator[str]:
 
 def deepest_frame(traceback: Optional[TracebackType]) -> Tuple[Optional[str], Optional[int]]:
     """The last place of a traceback that lies in the tree."""
-    place: Tuple[Optional[str], Optional[int]] = None, None
+    place: Tuple[Optional[str], Optional[int]] = (None, None)
     while traceback:
         code = traceback.tb_frame.f_code
         path = link.relative(code.co_filename)
