@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from swarm_service.batch.herald import Herald
 from swarm_service.batch.lines import BatchFile, Line, Place
 from swarm_service.batch.results import Outcome, Result, Results
 from swarm_service.batch.rivals import Rivals
@@ -30,10 +31,11 @@ class _Sent:
 
 
 class BatchRunner:
-    def __init__(self, client: Client, batch: BatchFile, results: Results) -> None:
+    def __init__(self, client: Client, batch: BatchFile, results: Results, herald: Herald) -> None:
         self._client = client
         self._batch = batch
         self._results = results
+        self._herald = herald
         self._preparer = Preparer(client)
         # Lines that say the same get one job.
         self._open: dict[str, list[_Sent]] = {}
@@ -42,6 +44,12 @@ class BatchRunner:
 
     def run(self, places: Sequence[Place]) -> Iterator[Result]:
         """Each line's result, as it comes."""
+        for result in self._feed(places):
+            self._herald.finished(result)
+            yield result
+        self._herald.tell(ended=True)
+
+    def _feed(self, places: Sequence[Place]) -> Iterator[Result]:
         rivals = Rivals(self._batch, places, self._preparer)
         window, collected = self._window(), time.monotonic()
         for place in places:
@@ -62,6 +70,7 @@ class BatchRunner:
             for job in reversed(self._open):
                 if job not in self._others_jobs:
                     self._client.cancel(job)
+        self._herald.tell(ended=True)
 
     def _window(self) -> int:
         slots = sum(worker["slots"].get("verify", 0) for worker in self._client.workers())
@@ -92,6 +101,7 @@ class BatchRunner:
         if job["reused"] and job["id"] not in self._open:
             self._others_jobs.add(job["id"])
         self._open.setdefault(job["id"], []).append(sent)
+        self._herald.submitted(job["id"])
 
     def _submit(self, submission: dict[str, object]) -> Submitted | None:
         """None while the farm's queue is full."""
@@ -100,6 +110,7 @@ class BatchRunner:
         return None
 
     def _collect(self, seconds: float = 25) -> Iterator[Result]:
+        self._herald.tell()
         if not self._open:
             time.sleep(seconds)
             return

@@ -43,6 +43,11 @@ def stylesheet() -> str:
     return "".join((TEMPLATES / name).read_text("utf-8") for name in ("base.css", "report.css"))
 
 
+def csp_hash(content: str) -> str:
+    """How a content security policy names one inline script or style."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"
+
+
 def report_view(report: Report, diff: str) -> dict[str, Any]:
     """What the template `report.html` shows."""
     return {"report": report, "diff": annotate(diff, report.findings), "timeline": lay_out(report)}
@@ -54,6 +59,5 @@ def _page() -> jinja2.Template:
 
 
 def render(report: Report, diff: str) -> str:
-    style_hash = base64.b64encode(hashlib.sha256(stylesheet().encode()).digest()).decode()
-    style = Markup(stylesheet())
+    style, style_hash = Markup(stylesheet()), Markup(csp_hash(stylesheet()))
     return _page().render(report_view(report, diff), style=style, style_hash=style_hash) + "\n"

@@ -1,6 +1,7 @@
 """How every format words the parts of a report."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from pydantic import JsonValue
@@ -69,9 +70,20 @@ def facts(report: Report) -> dict[str, str]:
         "Risk": f"{report.risk.score:.2f}",
         "Mutants killed": killed,
         "Sandbox": report.sandbox,
-        "Time": f"{report.seconds:.1f} s",
+        "Time": duration(report.seconds),
     }
     return {name: text for name, text in known.items() if text}
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def repository_name(mirror: str) -> str:
+    """A mirror's name ends in a hash, which tells apart repositories of one name."""
+    return re.sub(r"-[0-9a-f]{8}$", "", mirror)
 
 
 def shortened(text: str, length: int) -> str:

@@ -11,6 +11,7 @@ from typing import IO
 
 import click
 
+from swarm_service.batch.herald import Herald
 from swarm_service.batch.lines import BatchFile
 from swarm_service.batch.results import Result, Results
 from swarm_service.batch.runner import BatchRunner
@@ -53,7 +54,9 @@ def command(
         batch = BatchFile(lines, Path(file.name).parent, request)
         if not (places := batch.places()):
             raise BadInput(f"{file.name} has no lines.")
-        runner = BatchRunner(connect(), batch, results)
+        client = connect()
+        herald = Herald(client, Path(file.name).name, len(places))
+        runner = BatchRunner(client, batch, results, herald)
         try:
             with termination_as_interrupt():
                 show_progress(runner.run(places), len(places))

@@ -1,0 +1,1 @@
+"""The web page: a shell with one script, and views that the coordinator renders into it."""
