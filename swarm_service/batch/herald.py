@@ -9,7 +9,7 @@ from swarm_service.batch.results import Result
 from swarm_service.client import Client
 from verifiers.errors import SwarmError
 
-_EVERY_SECONDS = 1
+_LONGEST_SILENCE = 20
 
 
 class Herald:
@@ -31,7 +31,7 @@ class Herald:
 
     def tell(self, *, ended: bool = False) -> None:
         now = time.monotonic()
-        if ended or now > self._told + _EVERY_SECONDS:
+        if ended or self._untold or now > self._told + _LONGEST_SILENCE:
             self._told = now
             news = {"verdicts": self._verdicts, "jobs": [*self._untold], "ended": ended}
             # A batch does not fail for want of an audience.

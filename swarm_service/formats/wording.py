@@ -20,6 +20,7 @@ MARKS = {
 }
 
 _LABELS = {
+    "code": "Code",
     "tests": "Tests",
     "input": "Input",
     "before": "Before",

@@ -57,7 +57,9 @@ def render(services: Coordinator, caller: Caller, address: Address) -> str:
 
 def _jobs(visit: Visit) -> View:
     kinds = _LISTS[visit.address.view]
-    rows = [row for row in visit.rows if row.kind in kinds and not (row.kind == "agent" and row.parent)]
+    rows = [
+        row for row in visit.rows if row.kind in kinds and not (row.kind == "agent" and row.parent)
+    ]
     return View("jobs.html", {"listing": visit.listing(rows)})
 
 
