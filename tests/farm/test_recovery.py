@@ -7,6 +7,7 @@ import pytest
 
 from swarm_service.client import ApiError, Busy
 from tests.support.farm import Farm
+from tests.support.repos import FIX
 from tests.support.scripted import marks, script, task
 from tests.support.stack import wait_until
 
@@ -119,10 +120,17 @@ class SmallDisks(Farm):
         return [] if name == "redis" else private
 
 
-def test_a_full_disk_is_an_error_and_never_a_result(tmp_path):
-    with SmallDisks(tmp_path, min_free_disk="32MiB", unmatched_seconds=0) as farm:
+def test_a_full_disk_is_an_error_and_never_a_result(tmp_path, repo):
+    with SmallDisks(tmp_path / "farm", min_free_disk="32MiB", unmatched_seconds=0) as farm:
         farm.start()
-        ended = farm.run(script(task("t", do="fill", bytes=40 * 2**20)))["result"]["t"]
+        filling = farm.submit(script(task("t", do="fill", bytes=40 * 2**20), stays=True))
+        wait_until(lambda: farm.client.workers()[0]["refusal"])
+        verified = farm.swarm("verify", "--repo", repo, "--patch", repo.patch_file(FIX), "--json")
+        assert (verified.json["verdict"], "disk is full" in verified.out) == ("error", True)
+        state = f"swarm:job:{filling}", "state"
+        wait_until(lambda: b"task_failed" in farm.redis.hget(*state))
+        farm.client.signal(filling, "finish")
+        ended = farm.client.wait(filling, 120)["result"]["t"]
         assert "disk is full" in ended["problem"]["message"]
         wait_until(lambda: farm.run(script(task("t")))["result"]["t"]["type"] == "task_done")
 

@@ -76,12 +76,12 @@ class Farm:
     def start_swarm(self, name, *arguments, **settings):
         return self.launch(name, [*SWARM, *arguments], **settings)
 
-    def swarm(self, *arguments, **settings):
+    def swarm(self, *arguments, deadline=DEADLINE, **settings):
         """Run a command to its end, as a user of the farm."""
         command = [*SWARM, *map(str, arguments)]
         environment = self.environment("user", **settings)
         done = subprocess.run(
-            command, env=environment, capture_output=True, text=True, timeout=DEADLINE
+            command, env=environment, capture_output=True, text=True, timeout=deadline
         )
         return Result(done.returncode, done.stdout, done.stderr)
 

@@ -3,8 +3,11 @@
 import ctypes
 import os
 import subprocess
+import zipfile
+from importlib.metadata import distribution
 
 from tests.support.farm import Farm
+from tests.support.interpreter import PYTEST
 
 _CLONE_NEWNET = 0x40000000
 _SUBNET = "10.77.0"
@@ -17,6 +20,17 @@ def _call(function, *arguments):
 
 def _ip(commands, *before):
     subprocess.run([*before, "ip", "-batch", "-"], input=commands, text=True, check=True)
+
+
+def _pack_pytest(folder):
+    """The farm reaches no index, so its workers get the pytest that is installed here."""
+    folder.mkdir(parents=True)
+    for package in map(distribution, PYTEST):
+        name = f"{package.name.lower()}-{package.version}-py3-none-any.whl"
+        with zipfile.ZipFile(folder / name, "w") as wheel:
+            for file in package.files:
+                if not {"..", "__pycache__"} & set(file.parts):
+                    wheel.write(file.locate(), file)
 
 
 class SpreadFarm(Farm):
@@ -33,6 +47,12 @@ class SpreadFarm(Farm):
         super().__init__(folder, redis_host=f"{_SUBNET}.1", host=f"{_SUBNET}.2", **settings)
         for name in ("redis", "coordinator"):
             self._add_host(name)
+        self._wheels = self.folder.with_name(f"{self.folder.name}-wheels")
+        _pack_pytest(self._wheels)
+
+    def environment(self, name, **settings):
+        offline = {"UV_FIND_LINKS": str(self._wheels), "UV_NO_INDEX": "1", "UV_OFFLINE": "1"}
+        return super().environment(name, **settings) | offline
 
     def wrapper(self, name):
         if name not in self._hosts:
