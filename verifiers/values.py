@@ -6,7 +6,8 @@ A scenario is a tuple of expressions, evaluated in order. Each language writes t
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeGuard, Union
+from functools import cached_property
+from typing import Any, TypeGuard, Union, cast
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,22 +32,34 @@ class Source:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Attribute:
+class _Compound:
+    """A search asks these of the same steps over and over."""
+
+    @cached_property
+    def results_used(self) -> frozenset[int]:
+        return _NO_RESULTS.union(*map(results_used, children(cast("Value", self))))
+
+    @cached_property
+    def text(self) -> str:
+        return json.dumps(encode(cast("Value", self)))
+
+
+@dataclass(frozen=True)
+class Attribute(_Compound):
     owner: "Value"
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class Group:
+@dataclass(frozen=True)
+class Group(_Compound):
     """A `list`, `tuple`, `set` or `frozenset`, or a `dict` whose items are `pair`s."""
 
     kind: str
     items: tuple["Value", ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+@dataclass(frozen=True)
+class Call(_Compound):
     callee: "Value"
     arguments: tuple["Value", ...] = ()
     keywords: tuple[tuple[str, "Value"], ...] = ()
@@ -57,6 +70,8 @@ Value = Union[Scalar, Name, Result, Source, Attribute, Group, Call]  # noqa: UP0
 Scenario = tuple[Value, ...]
 # The way down to a part of a scenario: a step, then an index into `children` at each level.
 Position = tuple[int, ...]
+
+_NO_RESULTS: frozenset[int] = frozenset()
 
 
 def is_scalar(value: object) -> TypeGuard[Scalar]:
@@ -84,7 +99,8 @@ def with_children(value: Value, new: tuple[Value, ...]) -> Value:
 def walk(values: tuple[Value, ...], above: Position = ()) -> Iterator[tuple[Position, Value]]:
     for index, value in enumerate(values):
         yield (*above, index), value
-        yield from walk(children(value), (*above, index))
+        if isinstance(value, _Compound):
+            yield from walk(children(value), (*above, index))
 
 
 def part_at(scenario: Scenario, position: Position) -> Value:
@@ -105,8 +121,10 @@ def mapped(value: Value, change: Callable[[Value], Value]) -> Value:
     return change(with_children(value, tuple(mapped(child, change) for child in children(value))))
 
 
-def results_used(value: Value) -> set[int]:
-    return {part.step for _, part in walk((value,)) if isinstance(part, Result)}
+def results_used(value: Value) -> frozenset[int]:
+    if isinstance(value, _Compound):
+        return value.results_used
+    return frozenset((value.step,)) if isinstance(value, Result) else _NO_RESULTS
 
 
 def shifted(scenario: Scenario, offset: int) -> Scenario:
@@ -129,7 +147,8 @@ def with_steps(scenario: Scenario, order: list[int]) -> Scenario | None:
     for old in order:
         if not results_used(scenario[old]) <= moved.keys():
             return None
-        steps.append(mapped(scenario[old], renumber))
+        is_in_place = all(moved[used] == used for used in results_used(scenario[old]))
+        steps.append(scenario[old] if is_in_place else mapped(scenario[old], renumber))
         moved.setdefault(old, len(steps) - 1)
     return tuple(steps)
 
@@ -185,7 +204,8 @@ def encode(value: Value) -> Any:
 
 def to_text(scenario: Scenario) -> str:
     """Unlike `==`, this tells 1 from 1.0 and True."""
-    return json.dumps([encode(step) for step in scenario])
+    texts = (s.text if isinstance(s, _Compound) else json.dumps(encode(s)) for s in scenario)
+    return f"[{', '.join(texts)}]"
 
 
 def from_text(text: str) -> Scenario:

@@ -16,7 +16,7 @@ from verifiers.search.watching import Watch
 from verifiers.trial import Trial
 from verifiers.values import Call, Scenario, Value, replaced
 
-_BATCHES, _DRAWN_IN_SHARE, _DRAWN_IN_SEARCH, _MOST_TYPES = 2, 30, 200, 6
+_BATCHES, _DRAWN_IN_SHARE, _DRAWN_IN_SEARCH, _MOST_TYPES = 2, 25, 200, 5
 
 
 def run(trial: Trial) -> Outcome:

@@ -1,14 +1,15 @@
 """Runs scenarios on the trees of one lab, and knows what the tests and the goal ask for."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
-from pathlib import PurePosixPath
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path, PurePosixPath
 
 from verifiers.acceptance import acceptance_candidates, touched_files
 from verifiers.change import Function
 from verifiers.findings import Outcome, combined, unmeasured
 from verifiers.lab import Lab
-from verifiers.languages.session import Mutant, Replay, Session, Unsupported
+from verifiers.languages.session import Mutant, Recording, Replay, Session, Unsupported
 from verifiers.search.goal import Goal
 from verifiers.search.pairs import Pair, gist
 from verifiers.search.seeds import Seed, recording, seeds_of
@@ -36,19 +37,41 @@ def on_each_bench(trial: Trial, work: Callable[["Bench"], Outcome]) -> Outcome:
     return combined(outcomes)
 
 
+@dataclass
+class _Material:
+    """What members of one verification share when they run in the same process."""
+
+    recorded: Recording
+    slots: Slots
+    seeds: dict[bool, list[Seed]] = field(default_factory=dict)
+    baselines: dict[object, list[tuple[Seed, Pair]]] = field(default_factory=dict)
+
+
+@lru_cache(maxsize=2)
+def _material(file: Path, written: int) -> _Material:
+    recorded = Recording.model_validate_json(file.read_bytes())
+    return _Material(recorded, Slots(recorded))
+
+
 class Bench:
     def __init__(self, lab: Lab, functions: Sequence[Function]) -> None:
         self.lab, self.functions = lab, functions
-        self.recorded = recording(lab)
+        file = recording(lab)
+        self._shared = _material(file, file.stat().st_mtime_ns)
+        self.recorded, self.slots = self._shared.recorded, self._shared.slots
         self.tests = list(self.recorded.calls)
-        self.slots = Slots(self.recorded)
         self.goal = Goal(lab.case.options.goal, lab.language.read_expression)
         self._spans = [lab.change.places(function) for function in functions]
         self._everywhere = any(function.is_module_level for function in functions)
         self.runs = 0
 
-    @cached_property
+    @property
     def seeds(self) -> list[Seed]:
+        if self._everywhere not in self._shared.seeds:
+            self._shared.seeds[self._everywhere] = self._seeds()
+        return self._shared.seeds[self._everywhere]
+
+    def _seeds(self) -> list[Seed]:
         """The acceptance tests' come first, and the calls that the goal quotes last."""
         acceptance = set(acceptance_candidates(self.lab))
         recorded = sorted(
@@ -64,11 +87,13 @@ class Bench:
     @cached_property
     def baseline(self) -> list[tuple[Seed, Pair]]:
         """Each seed that reaches the change, as it runs on both sides."""
-        pairs = self.compare([seed.scenario for seed in self.seeds])
-        by_scenario = {id(pair.scenario): pair for pair in pairs}
-        return [
-            (s, by_scenario[id(s.scenario)]) for s in self.seeds if id(s.scenario) in by_scenario
-        ]
+        key, runs = tuple(function.key for function in self.functions), self.runs
+        if key not in self._shared.baselines:
+            seeds = {id(seed.scenario): seed for seed in self.seeds}
+            pairs = self.compare([seed.scenario for seed in self.seeds])
+            self._shared.baselines[key] = [(seeds[id(pair.scenario)], pair) for pair in pairs]
+        self.runs = runs + len(self.seeds)
+        return self._shared.baselines[key]
 
     @cached_property
     def asked(self) -> list[Pair]:
@@ -96,7 +121,7 @@ class Bench:
             if line in function.changed_lines
         ]
 
-    @property
+    @cached_property
     def known_values(self) -> list[Value]:
         short = (v for v in self.new_constants if not isinstance(v, str | bytes) or len(v) < 40)
         return [*list(short)[:100], *self.goal.values[:100]]
@@ -126,7 +151,7 @@ class Bench:
     def base(self) -> Session:
         """The base, with the patch's tests if a seed uses something that they define."""
         stems = {PurePosixPath(path).with_suffix("").name for path in touched_files(self.lab)}
-        uses_tests = any(
+        uses_tests = stems and any(
             isinstance(part, Name) and part.module.rpartition(".")[2] in stems
             for seed in self.seeds
             for _, part in walk(seed.scenario)

@@ -10,6 +10,7 @@ from verifiers.record import digest
 from verifiers.search.bench import Bench
 from verifiers.search.evidence import quoted
 from verifiers.search.pairs import Pair
+from verifiers.search.slots import callee_of
 from verifiers.search.variation import Varier
 from verifiers.trial import Trial
 from verifiers.values import Scenario, from_text, is_scalar, to_text
@@ -104,7 +105,8 @@ class Explorer:
             kinds = {step.kind for step in (*pair.before.steps, *pair.after.steps)}
             if kinds & {"hung", "crashed"} or pair.after.steps[0].kind == "unusable":
                 continue
-            path = (pair.after.reached, pair.differs, pair.new.kind, pair.new.type)
+            entry = callee_of(pair.scenario[0])
+            path = (entry, pair.after.reached, pair.differs, pair.new.kind, pair.new.type)
             if path not in self._by_path:
                 is_new = True
                 if publish:

@@ -30,7 +30,7 @@ from verifiers.values import (
     to_text,
 )
 
-_MOST_CALLS, _MOST_PER_LAW, _FEWEST_TO_HOLD = 400, 40, 3
+_MOST_CALLS, _MOST_PER_LAW, _FEWEST_TO_HOLD = 250, 30, 3
 _Agree = Callable[[Observation, Observation], bool]
 
 
@@ -39,9 +39,9 @@ def _same(first: Observation, second: Observation) -> bool:
 
 
 def _same_number(first: Observation, second: Observation) -> bool:
-    """A function that hands its argument on may give 1.0 for 1, or "1"."""
+    """A function that now hands its argument on may give 1.0 for 1."""
     if first.kind == second.kind == "returned" and first.type != "str":
-        return len({re.sub(r"(?<=\d)\.0\b|['\"]", "", end.text) for end in (first, second)}) == 1
+        return len({re.sub(r"(?<=\d)\.0\b", "", end.text) for end in (first, second)}) == 1
     return _same(first, second)
 
 
@@ -69,11 +69,22 @@ class Twins:
         ends = step_of(first, len(self.first) - 1), step_of(second, len(self.second) - 1)
         return None if any(end.kind in ("unusable", "hung") for end in ends) else self.agree(*ends)
 
+    def are_broken(self, first: Replay, second: Replay) -> bool:
+        lenient = replace(self, agree=_same_number)
+        return self.hold(first, second) is False and not lenient.hold(first, second)
+
 
 class Laws:
     def __init__(self, bench: Bench) -> None:
         self.bench = bench
-        self._asked = {to_text(sliced(pair.scenario, pair.focus)) for pair in bench.asked}
+        self._asked = {
+            to_text(sliced(pair.scenario, step))
+            for pair in bench.asked
+            for step, (old, new) in enumerate(
+                zip(pair.before.steps, pair.after.steps, strict=False)
+            )
+            if not _same(old, new)
+        }
 
     def broken(self, pairs: Sequence[Pair]) -> Iterator[Objection]:
         calls = _single_calls([*self.bench.asked, *pairs])
@@ -101,8 +112,7 @@ class Laws:
         broken = [
             twins
             for twins in group
-            if twins.hold(runs[to_text(twins.first)].after, runs[to_text(twins.second)].after)
-            is False
+            if twins.are_broken(runs[to_text(twins.first)].after, runs[to_text(twins.second)].after)
         ]
         if any(to_text(twins.second) in self._asked for twins in broken):
             return
@@ -110,7 +120,7 @@ class Laws:
             first, second = self.bench.confirmed(twins.first), self.bench.confirmed(twins.second)
             if not first or not second or not twins.hold(first.before, second.before):
                 continue
-            if twins.hold(first.after, second.after) is False:
+            if twins.are_broken(first.after, second.after):
                 yield self._objection(twins, first, second)
                 return
 
@@ -128,7 +138,7 @@ class Laws:
             for one, other in ((first.before, second.before), (first.after, second.after))
         )
         expected = Expectation(last, like=offset - 1)
-        if twins.agree not in (_same, _same_number):
+        if twins.agree is not _same:
             unchanged = second.new if second.new.kind == "returned" and not second.differs else None
             expected = Expectation(last, second.old if second.differs else None, unlike=unchanged)
         return Objection("law", message, Pair(both, before, after), expected=[expected])
@@ -169,8 +179,8 @@ class Laws:
                 type, tested
             )
             law = _AS_FLOAT if is_meant else _AS_FLOAT_BY_CHANCE
-            yield Twins(law, slot, scenario, given(float(number)), _same_number)
-            yield Twins(_AS_TEXT, slot, scenario, given(str(number)), _same_number)
+            yield Twins(law, slot, scenario, given(float(number)))
+            yield Twins(_AS_TEXT, slot, scenario, given(str(number)))
         is_asked = to_text(scenario) in self._asked
         if (
             is_asked
@@ -215,11 +225,11 @@ _FORGETS = "answers a call whatever was called before"
 
 def _single_calls(pairs: Sequence[Pair]) -> list[Scenario]:
     calls: dict[str, Scenario] = {}
-    for pair in pairs:
-        steps = dict.fromkeys((pair.focus, *range(min(len(pair.scenario), 12))))
-        for step in (step for step in steps if isinstance(pair.scenario[step], Call)):
-            is_builder = any(step in results_used(later) for later in pair.scenario[step + 1 :])
-            if not is_builder and len(calls) < _MOST_CALLS:
+    for pair in pairs[:_MOST_CALLS]:
+        builders = set[int]().union(*map(results_used, pair.scenario))
+        for step in dict.fromkeys((pair.focus, *range(min(len(pair.scenario), 6)))):
+            is_call = isinstance(pair.scenario[step], Call) and step not in builders
+            if is_call and len(calls) < _MOST_CALLS:
                 call = sliced(pair.scenario, step)
                 calls.setdefault(to_text(call), call)
     return list(calls.values())

@@ -14,7 +14,7 @@ from verifiers.survey import OTHER_PROCESS
 from verifiers.testids import file_of, files_of, without_case
 from verifiers.values import Result, Scenario, Value, decode, results_used, with_steps
 
-_MOST_TESTS, _MOST_FILES, _MOST_STEPS = 120, 5, 40
+_MOST_TESTS, _MOST_FILES, _MOST_STEPS = 100, 12, 40
 _SLOW_SECONDS = 2
 
 
@@ -26,7 +26,7 @@ class Seed:
     test: str = ""
 
 
-def recording(lab: Lab) -> Recording:
+def recording(lab: Lab) -> Path:
     """Made once for a verification on each machine."""
 
     def write(folder: Path) -> None:
@@ -34,7 +34,7 @@ def recording(lab: Lab) -> Recording:
         (folder / "calls.json").write_text(lab.patched.record(tests).model_dump_json())
 
     folder = cache.entry(lab.workspace.scratch, "recording", lab.language.name, write, user=None)
-    return Recording.model_validate_json((folder / "calls.json").read_bytes())
+    return folder / "calls.json"
 
 
 def _worth_recording(lab: Lab) -> list[str]:
@@ -48,13 +48,14 @@ def _worth_recording(lab: Lab) -> list[str]:
         places = frozenset(result.reached) - {OTHER_PROCESS}
         is_relevant = places or (everywhere and file_of(test) in near)
         if result.status == "passed" and is_relevant and result.seconds < _SLOW_SECONDS:
-            kinds = (places, (places, without_case(test)))
-            ranks[test] = (not places, min(seen[kinds[0]], 1), seen[kinds[1]])
+            kinds = (places, (places, file_of(test)), without_case(test), file_of(test))
+            ways, ways_in_file, cases, in_file = (seen[kind] for kind in kinds)
+            ranks[test] = (not places, ways > 0, ways_in_file > 0, cases // 4 + in_file // 8)
             seen.update(kinds)
     ranked = list(dict.fromkeys([*acceptance, *sorted(ranks, key=ranks.__getitem__)]))
     files = files_of(ranked or results)[:_MOST_FILES]
-    chosen = set([test for test in ranked if file_of(test) in files][:_MOST_TESTS])
-    return [test for test in results if test in chosen] or list(results)[:1]
+    chosen = [test for test in ranked if file_of(test) in files][:_MOST_TESTS]
+    return sorted(chosen, key=lambda test: files.index(file_of(test))) or list(results)[:1]
 
 
 def seeds_of(recorded: Recording, *, reaching_only: bool) -> Iterator[Seed]:
@@ -80,8 +81,9 @@ def _scenarios(calls: Sequence[RecordedCall], reaching_only: bool) -> Iterator[S
         used = results_used(step)
         if step is not None and used <= group_of.keys():
             joined = {group_of[each] for each in used}
-            group_of = {n: number if g in joined else g for n, g in group_of.items()}
-            group_of[number] = number
+            group_of[number] = first = min(joined, default=number)
+            if len(joined) > 1:
+                group_of = {n: first if g in joined else g for n, g in group_of.items()}
     groups = defaultdict(list)
     for number, group in group_of.items():
         groups[group].append(number)

@@ -34,13 +34,15 @@ class Varier:
             *[self._edit_argument] * 6,
             *[self._add_argument] * 2,
             self._drop_keyword,
-            self._edit_steps,
         ]
 
     def vary(self, scenario: Scenario) -> Scenario:
         wanted = self.random.choice((1, 1, 1, 2, 2, 3))
         for _ in range(4 * wanted):
-            if wanted and (varied := self.random.choice(self._edits)(scenario)):
+            # In a long scenario, the order of the calls matters as much as their arguments.
+            reorders = self.random.random() < min(0.5, len(scenario) / 16)
+            edit = self._edit_steps if reorders else self.random.choice(self._edits)
+            if wanted and (varied := edit(scenario)):
                 scenario, wanted = varied, wanted - 1
         return scenario
 

@@ -1,20 +1,27 @@
 """Draws arguments from their annotations with Hypothesis."""
 
+import string
 from collections.abc import Sequence
 from typing import Any
 
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
+from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
 
 from verifiers.values import Call, Group, Name, Value, decode
 
 _Strategy = st.SearchStrategy[Value]
 _MOST_ITEMS = 5
+# With no alphabet, Hypothesis first builds and stores a table of all Unicode.
+_LETTERS = string.printable + "\x00\xa0\xdf\xe9\u0130\u0301\u0661\u200d\u4e2d\U0001f600"
+# Hypothesis would read and store the constants of every local module, which here are our own.
+providers._get_local_constants = Constants
 _SCALARS: dict[str, _Strategy] = {
     "bool": st.booleans(),
     "int": st.integers(),
     "float": st.floats(allow_nan=False, allow_infinity=False),
-    "str": st.text(max_size=20),
+    "str": st.text(_LETTERS, max_size=20),
     "bytes": st.binary(max_size=20),
     "date": st.dates().map(lambda day: Call(Name("datetime", "date"), day.timetuple()[:3])),
     "datetime": st.datetimes().map(

@@ -13,13 +13,15 @@ from .link import Message, settings
 from .serving import Outcome, Suite, Watcher
 from .signatures import describe
 
-_MAX_CALLS_PER_TEST, _MAX_DIRECT_PER_FUNCTION, _MAX_EVENTS_PER_TEST = 120, 12, 400_000
+_MAX_CALLS_PER_TEST, _MAX_DIRECT_PER_FUNCTION, _MAX_EVENTS_PER_TEST = 60, 12, 400_000
+# Past its file's part of these calls, a test gives only its first few.
+_MAX_CALLS, _FIRST_FEW = 1200, 6
 _RETURNS = {code for name, code in dis.opmap.items() if name.startswith(("RETURN_", "YIELD_"))}
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 def record(suite: Suite, tests: List[str]) -> None:
-    recorder = Recorder()
+    recorder = Recorder(len({test.partition("::")[0] for test in tests}))
     suite.execute(tests, recorder)
     entries = {}
     for path, names in settings["watched"]:
@@ -32,7 +34,9 @@ def record(suite: Suite, tests: List[str]) -> None:
 
 
 class Recorder(Watcher):
-    def __init__(self) -> None:
+    def __init__(self, files: int) -> None:
+        self.per_file = _MAX_CALLS / max(files, 1)
+        self.totals: Dict[str, int] = {}
         self.product = {link.absolute(path) for path in settings["product"]}
         self.changed = {
             (link.absolute(path), name.rpartition(".")[2])
@@ -49,15 +53,19 @@ class Recorder(Watcher):
         self.outermost: Optional[FrameType] = None
         self.pending: Optional[Tuple[Message, Any]] = None
         self.events = 0
+        self.allowed = _MAX_CALLS_PER_TEST
 
     def begin(self, test: str) -> None:
         self.calls, self.direct, self.resumed, self.events = [], [], set(), 0
         self.outermost = self.pending = None
         self.encoder.known.clear()
+        total = self.totals.setdefault(test.partition("::")[0], 0)
+        self.allowed = _MAX_CALLS_PER_TEST if total < self.per_file else _FIRST_FEW
         sys.setprofile(self.profile)
 
     def end(self, test: str, outcome: Outcome) -> None:
         sys.setprofile(None)
+        self.totals[test.partition("::")[0]] += len(self.calls)
         link.send(recording={"calls": {test: self.calls}, "direct": self.direct})
 
     def profile(self, frame: FrameType, event: str, result: Any) -> None:
@@ -74,9 +82,11 @@ class Recorder(Watcher):
         code = frame.f_code
         if self.outermost is None:
             self.outermost = frame
-            if self.is_new_call(frame) and len(self.calls) < _MAX_CALLS_PER_TEST:
+            if self.is_new_call(frame) and len(self.calls) < self.allowed:
                 self.pending = self.describe_call(frame)
                 self.calls.append(self.pending[0])
+            elif len(self.calls) >= self.allowed:
+                sys.setprofile(None)
             watch.reached.clear()
         elif (code.co_filename, code.co_name) in self.changed and self.is_new_call(frame):
             count = self.direct_counts[code] = self.direct_counts.get(code, 0) + 1
