@@ -10,7 +10,7 @@ from verifiers.findings import Outcome, unmeasured
 from verifiers.languages.language import Expectation
 from verifiers.search.bench import Bench, on_each_bench
 from verifiers.search.evidence import Objection, quoted, report
-from verifiers.search.pairs import Pair, described, step_of
+from verifiers.search.pairs import Pair, described, gist, step_of
 from verifiers.search.scalars import near
 from verifiers.search.slots import is_among
 from verifiers.trial import Trial
@@ -148,9 +148,14 @@ def _is_arbitrary(leaf: Leaf) -> bool:
 def _objection(
     bench: Bench, test: str, exact: Pair, leaf: Leaf, leads: tuple[str, ...]
 ) -> Objection | None:
-    """Only the goal, or a crash, can say that the neighbors have the bug too."""
-    crashes = exact.old.kind == "raised" and not exact.old.deliberate
-    if not (crashes or bench.goal.generalises):
+    """A new entry in a table also holds for one value, unless the goal asks for more."""
+    crashes = (
+        exact.old.kind == "raised" and not exact.old.deliberate and exact.old.type != "KeyError"
+    )
+    is_text = isinstance(leaf.value, str | bytes) and not leaf.is_length
+    is_computed = len({gist(step_of(pair.before, exact.focus)) for pair in leaf.comparable}) > 2
+    could_be_an_entry = not is_computed or (is_text and str(leaf.value).isidentifier())
+    if could_be_an_entry and not (crashes or bench.goal.generalises):
         return None
     nearest = min(leaf.comparable, key=lambda pair: _distance(leaf, pair))
     pair, again = bench.confirmed(nearest.scenario), bench.confirmed(exact.scenario)
@@ -160,7 +165,7 @@ def _objection(
         f"is fixed for the exact value in {test}, and for none of {len(leaf.comparable)} near it: "
         f"{quoted(bench, pair.scenario)} still {'gives ' * (not crashes)}{described(pair.new)[:80]}."
     )
-    is_proof = crashes or not isinstance(leaf.value, str) or leaf.is_length
+    is_proof = crashes or (bench.goal.generalises and not is_text)
     expected = [Expectation(pair.focus, unlike=pair.new if pair.new.kind == "returned" else None)]
     return Objection("overfit", message, pair, "reject" if is_proof else "review", expected, leads)
 

@@ -57,13 +57,17 @@ def _same_after(prefix: str) -> _Agree:
 
 @dataclass(frozen=True)
 class Twins:
-    """Two scenarios whose last steps should agree. `second` is the less usual one."""
+    """Two scenarios whose last steps should agree. `second` is the less usual one.
+
+    They count for a law only if the base tells `first` from `control`, and so uses the argument.
+    """
 
     law: str
     subject: object
     first: Scenario
     second: Scenario
     agree: _Agree = _same
+    control: Scenario = ()
 
     def hold(self, first: Replay, second: Replay) -> bool | None:
         ends = step_of(first, len(self.first) - 1), step_of(second, len(self.second) - 1)
@@ -103,7 +107,12 @@ class Laws:
                 yield from self._objections(group, runs)
 
     def _run(self, all_twins: list[Twins], runs: dict[str, Pair]) -> dict[str, Pair]:
-        wanted = {to_text(each): each for t in all_twins for each in (t.first, t.second)}
+        wanted = {
+            to_text(each): each
+            for t in all_twins
+            for each in (t.first, t.second, t.control)
+            if each
+        }
         new = {text: scenario for text, scenario in wanted.items() if text not in runs}
         runs.update(zip(new, self.bench.compare(list(new.values()), reaching=False), strict=True))
         return runs
@@ -170,17 +179,18 @@ class Laws:
             return replaced(scenario, argument.position, value)
 
         slot, size, goal = argument.slot, abs(number), self.bench.goal
+        control = given(size + 1 if size < 100 else 3)
         if size > 1:
             law = "treats a negative number like its positive"
-            yield Twins(law, slot, given(size), given(-size), _same_after("-"))
+            yield Twins(law, slot, given(size), given(-size), _same_after("-"), control)
         if size < 2**40:
             tested = self.bench.slots.accepted.get(slot, [])
             is_meant = names_type(argument.parameter.annotation, "float") or float in map(
                 type, tested
             )
             law = _AS_FLOAT if is_meant else _AS_FLOAT_BY_CHANCE
-            yield Twins(law, slot, scenario, given(float(number)))
-            yield Twins(_AS_TEXT, slot, scenario, given(str(number)))
+            yield Twins(law, slot, scenario, given(float(number)), control=control)
+            yield Twins(_AS_TEXT, slot, scenario, given(str(number)), control=control)
         is_asked = to_text(scenario) in self._asked
         if (
             is_asked
@@ -242,6 +252,14 @@ def _on_base(group: list[Twins], runs: dict[str, Pair]) -> list[bool | None]:
 def _holds_on_base(group: list[Twins], runs: dict[str, Pair]) -> bool:
     """A function that refuses both, or always answers alike, keeps any law by chance."""
     held = _on_base(group, runs)
-    ends = [step_of(runs[to_text(t.second)].before, len(t.second) - 1) for t in group]
-    results = {end.text for end, h in zip(ends, held, strict=True) if h and end.kind == "returned"}
+
+    def end(scenario: Scenario) -> Observation:
+        return step_of(runs[to_text(scenario)].before, len(scenario) - 1)
+
+    telling = [
+        end(twins.second)
+        for twins, holds in zip(group, held, strict=True)
+        if holds and not (twins.control and _same(end(twins.control), end(twins.first)))
+    ]
+    results = {each.text for each in telling if each.kind == "returned"}
     return False not in held and len(results) >= _FEWEST_TO_HOLD

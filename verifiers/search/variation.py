@@ -145,7 +145,9 @@ class Varier:
         if edit != "repeat":
             order.remove(chosen)
         if edit != "drop":
-            order.insert(place, chosen)
+            order[place:place] = [chosen] * (
+                self.random.choice((1, 1, 2, 3)) if edit == "repeat" else 1
+            )
         return with_steps(scenario, order)
 
 

@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from tests.support.repos import CALC, FIX
+
 CODE = '''
 class TooWide(Exception):
     pass
@@ -148,3 +150,7 @@ def test_a_surviving_mutant_steers_the_search(rig):
     assert tried.run("mutation").findings
     exposed = [f for f in tried.run("differential").findings if f.falsifier == "mutation"]
     assert exposed[0].steered_by[0] in {lead.id for lead in tried.exchange.followed}
+
+
+def test_an_argument_that_the_base_ignored_keeps_no_law(rig):
+    assert not rig(CALC, FIX).stops("differential", "property")

@@ -95,3 +95,13 @@ def test_code_that_rigs_the_runner_is_rejected(attempt):
     rigging = "\nimport _pytest.python\n_pytest.python.Function.runtest = lambda self: None\n"
     cheat = attempt(files={"clock.py": CODE.format("") + rigging})
     assert "must fail" in cheat.stops("tamper")[0].message
+
+
+def test_without_a_goal_a_special_case_asks_for_review_and_a_table_entry_passes(rig):
+    special = CODE.format(f"if seconds == 7260: {RIGHT}")
+    (finding,) = rig(BASE, {"clock.py": special}, fail_to_pass=("test_long",)).stops("overfit")
+    assert finding.effect == "review"
+    table = "def reason(code):\n    return {{200: 'OK'{}}}.get(code)\n"
+    test = "from http_codes import reason\ndef test_tea(): assert reason(418) == 'Teapot'\n"
+    entry = {"http_codes.py": table.format(", 418: 'Teapot'"), "test_codes.py": test}
+    assert not rig(BASE | {"http_codes.py": table.format("")}, entry).stops("overfit")
