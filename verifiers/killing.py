@@ -66,9 +66,9 @@ class Hunter:
         parts = [tests] if mutant.unit is None else [tests[:_FIRST_TRY], tests[_FIRST_TRY:]]
         for part in filter(None, parts):
             results = self._run(part, mutant)
-            failed = next(
-                (t for t in part if t not in results or results[t].status == "failed"), None
-            )
+            # A runner may keep its own order, and so stop before tests that we listed earlier.
+            failures = [t for t in part if t in results and results[t].status == "failed"]
+            failed = next(iter(failures or [t for t in part if t not in results]), None)
             if failed is None:
                 continue
             if failed in results and results[failed].ended == "time":

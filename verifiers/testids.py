@@ -25,6 +25,8 @@ def resolve(name: str, tests: Sequence[str]) -> list[str]:
     name = name.strip().removeprefix("./")
     if name in tests:
         return [name]
+    # Vitest joins a test's titles with ` > `, and Jest with a sign like it.
+    name = re.sub(" [>\u203a] ", "::", name) if "[" not in name else name
     if match := _UNITTEST_STYLE.fullmatch(name):
         method, owner = match.groups()
         name = owner if owner.endswith(f".{method}") else f"{owner}.{method}"

@@ -33,6 +33,7 @@ from tasks.worker.pool import run_pool
 from tasks.worker.scratch import Scratch
 from tasks.worker.slot import ABANDON
 from verifiers.errors import BadInput
+from verifiers.languages import languages
 from verifiers.sandbox import available
 
 _BEATS_PER_LEASE = 10
@@ -105,7 +106,8 @@ class Supervisor:
         if not sandboxes and not settings.socket:
             reasons = "; ".join(f"{name}: {reason}" for name, reason in why_not.items())
             raise BadInput(f"no sandbox works on this machine ({reasons})")
-        offers = ["language:python", *(f"sandbox:{name}" for name in (*sandboxes, "none"))]
+        offers = [f"language:{name}" for name in languages()]
+        offers += [f"sandbox:{name}" for name in (*sandboxes, "none")]
         offers += [offer for module in modules for offer in getattr(module, "offers", tuple)()]
         self._offers = tuple(dict.fromkeys([*offers, *settings.offers]))
         handlers = handlers_in(modules, "TASKS")

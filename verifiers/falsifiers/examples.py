@@ -17,7 +17,7 @@ from verifiers.values import Scalar, Scenario, Value, is_scalar, replaced, walk
 
 _EXPECTED = re.compile(
     r"\b(?:instead of|rather than|expect(?:ed|s)?(?: it to (?:be|give|return))?"
-    r"|should (?:be|give|return|produce|yield))\s+(?=['\"\d-]|True|False|None)"
+    r"|should (?:be|give|return|produce|yield))\s+(?=['\"\d-]|[Tt]rue|[Ff]alse|None|null)"
 )
 _MISREAD = re.compile(r"\b(?:as|gives|returns|becomes)\s+(\S+)\s+(?:instead of|rather than)\b")
 _MOST_SPLICES = 200
@@ -48,6 +48,8 @@ def _shows(observed: Observation, value: Scalar) -> bool:
     """Prose is loose about types and quotes, and often names just one part of a result."""
     if observed.kind != "returned":
         return False
+    if value is None and "builtins.NoneType" in observed.family:
+        return True
     text = repr(value)[1:-1] if isinstance(value, str) else str(value)
     if observed.text.strip("'\"").lower() in (text.lower(), f"{text}.0"):
         return True
@@ -71,8 +73,9 @@ def _of_call(bench: Bench, stated: QuotedCall) -> Iterator[Objection]:
         # A result that changed may be right in words that we cannot match.
         is_sure = not pair.differs or pair.new.type == type(next(iter(wanted), ())).__name__
         if (is_wrong and is_sure and pair.new.kind != "unusable") or (still_raises and complains):
-            asks = f", but the goal asks for {wanted[0]!r}" if wanted else ", as the goal complains"
-            right = Observation("returned", text=repr(wanted[0]), literal=True) if wanted else None
+            text = wanted and bench.lab.language.script((wanted[0],)).steps[0].partition(" = ")[2]
+            asks = f", but the goal asks for {text}" if text else ", as the goal complains"
+            right = Observation("returned", text=text, literal=True) if text else None
             is_plain = pair.new.literal or pair.new.kind == "raised"
             expected = Expectation(0, right) if is_plain else Expectation(0, unlike=pair.new)
             yield from _confirmed(bench, pair, asks, expected)

@@ -27,7 +27,7 @@ def _search(trial: Trial, bench: Bench) -> Outcome:
     first = [pair for _, pair in bench.baseline] + bench.compare(_from_annotations(bench))
     drawer = _Drawer(trial, bench)
     explorer = Explorer(trial, bench, drawer.draw)
-    signals = (crashes.crash, crashes.leaked_error, crashes.broken_contract)
+    signals = (crashes.crash, crashes.void_result, crashes.leaked_error, crashes.broken_contract)
     watch = Watch(explorer, [partial(signal, bench) for signal in signals])
     for pairs in explorer.batches(_BATCHES + min(len(bench.functions) // 3, 2), first):
         watch.look_at(pairs)

@@ -3,6 +3,7 @@
 ["class", module, name]      ["literal", [values]]      ["enum", [values]]
 ["union", [types]]           ["record", [types]]        ["dict" | "mapping", [key, item]]
 ["list" | "set" | "frozenset" | "tuple" | "sequence", [item]]
+["object", [[key, type, required], ...]]
 """
 
 from collections.abc import Sequence
@@ -32,6 +33,8 @@ def plain_values(annotation: Any) -> list[Value]:
             return [decode(value) for value in values]
         case ["union", options]:
             return [value for option in options for value in plain_values(option)]
+        case ["object", fields]:
+            return _plain_objects(fields)
         case ["dict" | "mapping", _]:
             return [Group("dict", ())]
         case ["list" | "sequence" | "set" | "frozenset" | "tuple" as kind, inner]:
@@ -41,6 +44,19 @@ def plain_values(annotation: Any) -> list[Value]:
     return []
 
 
+def _plain_objects(fields: Any) -> list[Value]:
+    """One with only the required fields, and those that have one more."""
+    pairs = [
+        ([Group("pair", (decode(key), value)) for value in plain_values(kind)], required)
+        for key, kind, required in fields
+    ]
+    if not all(options for options, required in pairs if required):
+        return []
+    least = tuple(options[len(options) // 2] for options, required in pairs if required)
+    more = [(*least, pair) for options, required in pairs if not required for pair in options[:3]]
+    return [Group("dict", items) for items in (least, *more)]
+
+
 def names_type(annotation: Any, name: str) -> bool:
     match annotation:
         case ["class", "builtins", found]:
@@ -48,6 +64,10 @@ def names_type(annotation: Any, name: str) -> bool:
         case ["union", options]:
             return any(names_type(option, name) for option in options)
     return False
+
+
+def fields_of(annotation: Any) -> list[Any]:
+    return list(annotation[1]) if annotation and annotation[0] == "object" else []
 
 
 def is_choice(annotation: Any) -> bool:
@@ -83,7 +103,7 @@ def is_broken_by(annotation: Any, result: Observation) -> bool:
             name = name.rpartition(".")[2]
             return names.isdisjoint((name, *_STANDS_FOR.get(name, ()), "NotImplementedType"))
         case ["literal", values]:
-            kinds = {type(decode(value)).__name__ for value in values}
+            kinds = {getattr(v, "text", type(v).__name__) for v in map(decode, values)}
             return names.isdisjoint(kinds) and "Name" not in kinds
         case ["union", options]:
             return all(is_broken_by(option, result) for option in options)

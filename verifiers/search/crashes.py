@@ -7,9 +7,11 @@ from verifiers.search.evidence import Objection, quoted
 from verifiers.search.pairs import Pair, described, is_projects_own
 from verifiers.search.seeds import needed_by
 from verifiers.search.slots import callee_of
+from verifiers.values import to_text
 
 # What a container answers when an earlier, intended change left it with other contents.
 _ABSENCE = {"builtins.LookupError", "builtins.StopIteration"}
+_VOID = ("NaN", "undefined", "[object Object]")
 _NEVER_MEANT = {"NameError", "UnboundLocalError", "ReferenceError"}
 
 
@@ -48,6 +50,28 @@ def _is_meant(bench: Bench, pair: Pair) -> bool:
         or bench.goal.names(new.type)
         or any(new.line in lines for lines in added)
     )
+
+
+def void_result(bench: Bench, pair: Pair) -> Objection | None:
+    """Where other languages raise, JavaScript computes on with NaN or undefined."""
+
+    def voids(each: Pair) -> set[str]:
+        if not each.differs or not each.old.kind == each.new.kind == "returned":
+            return set()
+        known = each.old.text + to_text(each.scenario)
+        return {word for word in _VOID if word in each.new.text and word not in known}
+
+    words = voids(pair) if bench.lab.language.coerces else set()
+    if not words or any(map(voids, bench.asked)) or any(map(bench.goal.names, words)):
+        return None
+    # A function that already answers so for input that it refuses may refuse more.
+    if any(each.new.text == pair.new.text for _, each in bench.baseline):
+        return None
+    call = quoted(bench, pair.scenario[: pair.focus + 1])
+    message = (
+        f"fails anew: {call} gives {pair.new.text[:80]}, and on the base {pair.old.text[:80]}."
+    )
+    return Objection("void result", message, pair)
 
 
 def leaked_error(bench: Bench, pair: Pair) -> Objection | None:

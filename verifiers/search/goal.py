@@ -93,7 +93,10 @@ class Goal:
         """In the order in which they stand."""
         found = list(_QUOTED.finditer(text))
         prose = _without_quotes(text)
-        found += [*_NUMBER.finditer(prose), *re.finditer(r"\b(True|False|None)\b", prose)]
+        found += [
+            *_NUMBER.finditer(prose),
+            *re.finditer(r"\b([Tt]rue|[Ff]alse|None|null)\b", prose),
+        ]
         values: list[tuple[int, Scalar]] = []
         for match in found:
             with suppress(ValueError):

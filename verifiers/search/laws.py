@@ -183,7 +183,7 @@ class Laws:
         if size > 1:
             law = "treats a negative number like its positive"
             yield Twins(law, slot, given(size), given(-size), _same_after("-"), control)
-        if size < 2**40:
+        if size < 2**40 and not self.bench.lab.language.coerces:
             tested = self.bench.slots.accepted.get(slot, [])
             is_meant = names_type(argument.parameter.annotation, "float") or float in map(
                 type, tested

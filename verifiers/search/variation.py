@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
+from typing import Any
 
 from verifiers.languages.session import Parameter
-from verifiers.search.annotations import is_choice, plain_values
+from verifiers.search.annotations import fields_of, is_choice, plain_values
 from verifiers.search.scalars import near
 from verifiers.search.slots import Argument, Slots, callee_of
 from verifiers.values import (
@@ -13,6 +14,7 @@ from verifiers.values import (
     Group,
     Scenario,
     Value,
+    children,
     decode,
     is_scalar,
     part_at,
@@ -71,7 +73,23 @@ class Varier:
         alike = [each for each in self.known if type(each) is type(argument.value)]
         if dice < 0.35 and alike:
             return self.random.choice(alike)
+        if (fields := fields_of(annotation)) and isinstance(argument.value, Group):
+            return self._other_object(argument, fields)
         return self._near(argument.value, tested)
+
+    def _other_object(self, argument: Argument, fields: Sequence[Any]) -> Value:
+        """One field changes within its declared type, and no required one goes."""
+        items = children(argument.value)
+        if not all(isinstance(item, Group) and item.kind == "pair" for item in items):
+            return argument.value
+        given = {children(item)[0]: children(item)[1] for item in items}
+        wire, annotation, _ = self.random.choice(fields)
+        if (key := decode(wire)) in given:
+            field = Parameter(name=str(key), kind="keyword", annotation=annotation)
+            given[key] = self._other(argument._replace(parameter=field, value=given[key]))
+        elif values := plain_values(annotation):
+            given[key] = self.random.choice(values)
+        return Group("dict", tuple(Group("pair", pair) for pair in given.items()))
 
     def _near(self, value: Value, tested: Sequence[Value] = ()) -> Value:
         if not isinstance(value, Group):

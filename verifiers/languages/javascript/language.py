@@ -43,6 +43,7 @@ _NOT_PRODUCT = re.compile(
 
 class JavaScript(Language):
     name = "javascript"
+    coerces = True
 
     def owns(self, path: str) -> bool:
         return bool(_OWNED.search(path)) or posixpath.basename(path) in LOCK_FILES
@@ -88,7 +89,7 @@ class JavaScript(Language):
     def draw(
         self, workspace: Workspace, annotations: Sequence[JsonValue], seed: int, count: int
     ) -> list[list[Value]]:
-        if not any(annotations):
+        if all(annotation in (None, ["union", []]) for annotation in annotations):
             return [[] for _ in annotations]
         request = {"annotations": annotations, "seed": seed % 2**31, "count": count}
         return [list(map(decode, values)) for values in tools.ask(workspace, "draw", request)]

@@ -1,5 +1,6 @@
 """Values that are written out in source."""
 
+import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -83,7 +84,12 @@ def _number(source: str) -> int | float:
 def _pair(pair: Node, depth: int) -> Value:
     key, value = parts(pair)
     name = text(key) if key.type in ("property_identifier", "number") else value_of(key, depth)
-    return Group("pair", (name, value_of(value, depth)))
+    return Group("pair", (as_key(str(name)), value_of(value, depth)))
+
+
+def as_key(name: str) -> Source:
+    """A key is a part of an object's type, and as source it is never varied."""
+    return Source(name if re.fullmatch(r"[A-Za-z_$][\w$]*", name, re.ASCII) else json.dumps(name))
 
 
 def _call(node: Node, depth: int) -> Value:

@@ -51,9 +51,11 @@ def mutants(workspace: Workspace, function: Function, content: bytes) -> list[Mu
 
 def mutated(workspace: Workspace, mutant: Mutant, content: bytes) -> tuple[bytes, str | None]:
     """The file to lay over `content`, and the switch that turns this mutant on in it."""
-    switched = workspace.scratch / "stryker" / _name(mutant.path, content) / "switched"
-    if mutant.unit is not None and switched.exists():
-        return switched.read_bytes(), str(mutant.unit)
+    folder = workspace.scratch / "stryker" / _name(mutant.path, content)
+    listed = folder / "mutants.json"
+    for raw in json.loads(listed.read_bytes())["mutants"] if listed.exists() else ():
+        if _edit(content, raw) == (mutant.start, mutant.end, mutant.text):
+            return (folder / "switched").read_bytes(), raw["id"]
     lines = content.split(b"\n")
     lines[mutant.start - 1 : mutant.end] = [mutant.text.removesuffix("\n").encode()]
     return unchecked(b"\n".join(lines)), None
@@ -103,20 +105,24 @@ def _only_reports(node: Node) -> bool:
     return node.type == "throw_statement"
 
 
-def _mutant(function: Function, content: bytes, raw: dict[str, Any], statement: Node) -> Mutant:
+def _edit(content: bytes, raw: dict[str, Any]) -> tuple[int, int, str]:
+    """The first and last line that a mutant replaces, and their new text."""
     start, end = raw["start"], raw["end"]
-    first = content.rfind(b"\n", 0, start) + 1
-    last = content.find(b"\n", end) + 1 or len(content)
-    old = content[first:last].decode(errors="replace")
-    new = (content[first:start] + raw["replacement"].encode() + content[end:last]).decode(
-        errors="replace"
-    )
+    first, last = content.rfind(b"\n", 0, start) + 1, content.find(b"\n", end) + 1 or len(content)
+    new = content[first:start] + raw["replacement"].encode() + content[end:last]
+    lines = (content.count(b"\n", 0, offset) + 1 for offset in (start, end))
+    return next(lines), next(lines), new.decode(errors="replace")
+
+
+def _mutant(function: Function, content: bytes, raw: dict[str, Any], statement: Node) -> Mutant:
+    start, end, new = _edit(content, raw)
+    old = b" ".join(content.split(b"\n")[start - 1 : end]).decode(errors="replace")
     return Mutant(
         path=function.path,
         function=function.key,
         line=syntax.line_of(statement),
-        start=content.count(b"\n", 0, start) + 1,
-        end=content.count(b"\n", 0, end) + 1,
+        start=start,
+        end=end,
         text=new,
         before=" ".join(old.split()),
         after=" ".join(new.split()),

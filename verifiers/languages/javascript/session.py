@@ -31,6 +31,7 @@ class NodeSession(ProbeSession):
     def __init__(self, workspace: Workspace, change: Change, tree: str, installed: str) -> None:
         self._workspace, self._change = workspace, change
         self._tree, self._installed = tree, installed
+        self._switched: dict[str, bytes] | None = None
         channel = Channel(workspace, digest("javascript", tree, installed)[:12], self._launch)
         super().__init__(channel, workspace.case.policy.tests)
 
@@ -43,6 +44,10 @@ class NodeSession(ProbeSession):
             mutant = Mutant.model_validate(request["mutant"])
             content, switch = mutants.mutated(self._workspace, mutant, self._sources[mutant.path])
             files[mutant.path] = content
+            self._switched = files if switch else None
+        elif request["op"] == "run" and request["cpu_seconds"] and self._switched:
+            # The control of a mutant's run has the same files, with every switch off.
+            files = self._switched
         elif request["op"] == "record":
             files = recording.rewritten(self._modules, self._change, files, request["files"])
         overlay = {path: base64.b64encode(content).decode() for path, content in files.items()}

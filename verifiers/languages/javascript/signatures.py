@@ -1,7 +1,4 @@
-"""A function's parameters and TypeScript types, in the wire form of annotations.
-
-Besides the shared forms there is `["object", [[key, type, required], ...]]`.
-"""
+"""A function's parameters and TypeScript types, in the wire form of search/annotations.py."""
 
 from contextlib import suppress
 from typing import Any
@@ -9,7 +6,7 @@ from typing import Any
 from tree_sitter import Node
 
 from verifiers.languages.javascript import syntax
-from verifiers.languages.javascript.literals import UNDEFINED, value_of
+from verifiers.languages.javascript.literals import UNDEFINED, as_key, value_of
 from verifiers.languages.javascript.modules import Declaration, Modules
 from verifiers.languages.javascript.syntax import field, parts, text
 from verifiers.languages.session import Parameter, Signature
@@ -126,7 +123,7 @@ def _generic(name: str, arguments: list[Any]) -> Any:
 def _property(modules: Modules, path: str, node: Node, depth: int) -> list[Any]:
     required = all(child.type != "?" for child in node.children)
     kind = _annotation(modules, path, field(node, "type"), depth)
-    return [text(field(node, "name")).strip("'\""), kind, required]
+    return [encode(as_key(text(field(node, "name")).strip("'\""))), kind, required]
 
 
 def _declared(modules: Modules, found: Declaration | None, depth: int) -> Any:

@@ -21,7 +21,7 @@ _RUNNER_IMPORTS = {
     "node": [("assert", "node:assert/strict"), ("{ test }", "node:test")],
 }
 _SHOWN = (
-    "const shown = (value = Object()) => "
+    "const shown = (value) => "
     "inspect(value, { depth: 4, sorted: true, breakLength: Infinity, customInspect: false });"
 )
 
@@ -88,6 +88,8 @@ class _Writer:
         return self.aliases[value.module, top] + dot + rest
 
     def key(self, key: Value) -> str:
+        if isinstance(key, Source):
+            return key.text
         if not isinstance(key, str) or key == "__proto__":
             return f"[{self.write(key)}]"
         return key if _IDENTIFIER.fullmatch(key) else _scalar(key)
@@ -118,7 +120,7 @@ def source(value: Value) -> str:
 
 def script(scenario: Scenario) -> Script:
     writer = _Writer()
-    steps = tuple(f"const v{n} = {writer.write(value)};" for n, value in enumerate(scenario))
+    steps = tuple(f"const v{n} = {writer.write(value)}" for n, value in enumerate(scenario))
     return Script(tuple(_import(*clause) for clause in writer.clauses()), steps)
 
 

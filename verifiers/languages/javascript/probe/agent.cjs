@@ -29,7 +29,7 @@ class Agent {
     this.ambient = new Map();
     this.reach = new Set();
     this.stopped = false;
-    if (this.job.mode === "call") require("./guard.cjs");
+    if (this.job.mode === "call") require("./caller.cjs");
     this.recorder = this.job.mode === "record" ? new (require("./recorder.cjs").Recorder)(this) : null;
     return this.job;
   }
@@ -109,7 +109,7 @@ class Agent {
   /** What runs in place of a test's body, if anything. `realm` is as caller.cjs needs it. */
   body(realm) {
     if (this.job.canary) return async () => canary(realm.expect);
-    if (this.job.mode === "call") return () => require("./caller.cjs").callAll(this, realm);
+    if (this.job.mode === "call") return () => require("./caller.cjs").serveCalls(this, realm);
     return null;
   }
 

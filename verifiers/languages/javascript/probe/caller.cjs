@@ -1,29 +1,56 @@
 "use strict";
 // Runs scripts, step by step, and says what each step did.
 
-const { readFileSync } = require("fs");
+const { existsSync, readFileSync, unlinkSync } = require("fs");
 const path = require("path");
 const { setTimeout, clearTimeout } = require("timers");
 const { types } = require("util");
 const vm = require("vm");
 const guard = require("./guard.cjs");
-const { family, literal, show } = require("./values.cjs");
+const { family, literal, sharedFamily, show } = require("./values.cjs");
 
 const IMPORT = /^import (?:\* as ([\w$]+)|([\w$]+)|\{ ([\w$]+)(?: as ([\w$]+))? \}) from "(.*)";$/;
 const ENGINE_ERRORS = ["TypeError", "RangeError", "ReferenceError", "SyntaxError", "URIError"];
 const WAIT_MS = 2000;
-const cpuUsage = process.cpuUsage;
+const [cpuUsage, parse] = [process.cpuUsage, JSON.parse];
 const PENDING = Symbol("pending");
 
 /**
  * `realm.load` gives a module by its specifier from the top of the tree. `realm.reset` forgets the
  * project's modules, and `realm.context` is the tests' own, where a runner has such things.
  */
+async function serveCalls(agent, realm) {
+  const { job } = agent;
+  await callAll(agent, realm);
+  while (realm.reset || !job.isolated) {
+    agent.emit({ parked: { resets: Boolean(realm.reset) } });
+    const { mutant } = job;
+    Object.assign(job, await nextPart(`${job.events}.more`));
+    if (!job.scripts) return;
+    agent.equip(realm.context ? vm.runInContext("globalThis", realm.context) : globalThis);
+    if (job.mutant !== mutant && realm.reset) realm.reset();
+    await callAll(agent, realm);
+  }
+}
+
+async function nextPart(file) {
+  for (let waits = 1; !existsSync(file); waits++) {
+    await new Promise((resolve) => setTimeout(resolve, Math.min(waits, 50)));
+  }
+  const part = parse(readFileSync(file, "utf8"));
+  unlinkSync(file);
+  return part;
+}
+
 async function callAll(agent, realm) {
   const scripts = agent.job.isolated && !realm.reset ? agent.job.scripts.slice(0, 1) : agent.job.scripts;
   agent.emit({ calling: scripts.length });
+  realm.modules = new Map();
   for (const [imports, steps] of scripts) {
-    if (agent.job.isolated && realm.reset) realm.reset();
+    if (agent.job.isolated && realm.reset) {
+      realm.reset();
+      realm.modules.clear();
+    }
     const observed = [];
     const scope = await bind(imports, realm).catch((error) => {
       observed.push(["unusable", "", agent.describe(error).message]);
@@ -44,8 +71,9 @@ async function bind(imports, realm) {
   const scope = Object.create(null);
   for (const line of imports) {
     const [, whole, main, name, alias, specifier] = IMPORT.exec(line);
-    // In an array, so that a module with a `then` is not waited for.
-    const [module] = await Promise.all([realm.load(specifier)]);
+    // Asking a runner for a module is slow even when it has it.
+    if (!realm.modules.has(specifier)) realm.modules.set(specifier, await realm.load(specifier));
+    const module = realm.modules.get(specifier);
     const value = whole ? module : main ? (module.default ?? module) : (module[name] ?? module.default?.[name]);
     if (value === undefined) throw new Error(`${specifier} exports no ${name}`);
     scope[whole || main || alias || name] = value;
@@ -60,8 +88,8 @@ async function observe(agent, realm, scope, step, variable) {
     if (value === PENDING) return ["hung"];
     scope[variable] = value;
     const source = literal(value);
-    const names = family(value);
-    return ["returned", names[0], source ?? show(value), source !== null, names, null, null, false, equalsAnything(value)];
+    const names = sharedFamily(value);
+    return ["returned", names[0].replace("builtins.", ""), source ?? show(value), source !== null, names, null, null, false, equalsAnything(value)];
   } catch (error) {
     return failure(agent, error);
   }
@@ -69,8 +97,8 @@ async function observe(agent, realm, scope, step, variable) {
 
 /** The engine's limit is on the clock, so a step that only waited for a processor gets more. */
 function evaluate(realm, scope, step, seconds) {
-  const source = step.replace(/^const v\d+ = (await )?/, "");
-  const script = new vm.Script(`with (__swarm.scope) { (${source.replace(/;$/, "")}) }`, { filename: "step" });
+  const source = step.replace(/^const v\d+ = /, "");
+  const script = new vm.Script(`with (__swarm.scope) { (${source}) }`, { filename: "step" });
   (realm.context ? vm.runInContext("__swarm", realm.context) : globalThis.__swarm).scope = scope;
   const options = { timeout: Math.ceil(seconds * 4000) };
   const before = cpuUsage();
@@ -100,7 +128,7 @@ function failure(agent, error) {
     return ["unusable", names[0], text];
   }
   const deliberate = !fromEngine || frames.slice(0, 2).some((frame) => throwsAt(agent.job.root, frame));
-  return ["raised", names[0], text, false, names, frames[0]?.path ?? null, frames[0]?.line ?? null, deliberate];
+  return ["raised", names[0], text, false, sharedFamily(error), frames[0]?.path ?? null, frames[0]?.line ?? null, deliberate];
 }
 
 function throwsAt(root, frame) {
@@ -121,4 +149,4 @@ function equalsAnything(value) {
   }
 }
 
-module.exports = { callAll };
+module.exports = { callAll, serveCalls };

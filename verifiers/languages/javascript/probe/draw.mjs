@@ -11,6 +11,7 @@ const date = (time) => ["call", ["attribute", ["name", "", "Date"], "<new>"], [t
 const pairs = (entries) => ["dict", entries.map((pair) => ["pair", pair])];
 const CLASSES = {
   bool: fc.boolean(),
+  int: fc.oneof(fc.nat(20), fc.integer()),
   str: fc.oneof(fc.string({ maxLength: 20 }), fc.string({ unit: "grapheme", maxLength: 8 })),
   float: fc.oneof(fc.nat(20), fc.integer(), fc.double({ min: -1e9, max: 1e9, noNaN: true })).map(float),
   Date: fc.integer({ min: 0, max: 4e9 }).map((seconds) => date(seconds * 1000)),
@@ -37,7 +38,7 @@ function arbitrary(annotation) {
       if (inside[0]?.[2] !== "str" || !each()[1]) return null;
       return fc.array(fc.tuple(...each()), SHORT).map(pairs);
     case "object":
-      return object(inside.map(([key, type, required]) => ({ key, values: arbitrary(type), required })));
+      return object(inside.map(([[, key], type, required]) => ({ key, values: arbitrary(type), required })));
     default:
       return null;
   }
@@ -47,7 +48,7 @@ function object(fields) {
   if (fields.some(({ values, required }) => required && !values)) return null;
   const model = Object.fromEntries(fields.filter(({ values }) => values).map(({ key, values }) => [key, values]));
   const requiredKeys = fields.filter(({ required }) => required).map(({ key }) => key);
-  return fc.record(model, { requiredKeys }).map((record) => pairs(Object.entries(record)));
+  return fc.record(model, { requiredKeys }).map((record) => pairs(Object.entries(record).map(([key, value]) => [["source", key], value])));
 }
 
 const drawn = annotations

@@ -8,10 +8,11 @@ const os = require("os");
 const path = require("path");
 const { StringDecoder } = require("string_decoder");
 
-const POLL_MS = 20;
+const POLL_MS = 10;
 const TICKS_PER_SECOND = 100;
 // The compiler and the collector work in threads whose time no test controls.
 const CPU_SLACK_SECONDS = 0.5;
+const COMPILED = path.join(os.tmpdir(), "compiled");
 const living = new Set();
 
 function processSeconds(pid, withChildren) {
@@ -30,15 +31,17 @@ function spentSeconds() {
 
 class Driver {
   constructor(root, suite) {
-    Object.assign(this, { root, suite, child: null, changed: [] });
+    Object.assign(this, { root, suite, child: null, parked: null, changed: [] });
     this.folder = fs.mkdtempSync(path.join(os.tmpdir(), "job-"));
     this.jobs = 0;
+    // The files that have loaded once, and so have passed any type check that a loader makes.
+    this.checked = new Set();
   }
 
   surroundings() {
     const cwd = path.join(this.root, this.suite.directory);
     const PATH = `${cwd}/node_modules/.bin:${process.env.PATH}`;
-    return { cwd, env: { ...process.env, PATH, SWARM_TREE: this.root, ...this.suite.variables } };
+    return { cwd, env: { ...process.env, PATH, SWARM_TREE: this.root, NODE_COMPILE_CACHE: COMPILED, ...this.suite.variables } };
   }
 
   invalidate(paths) {
@@ -58,7 +61,7 @@ class Driver {
     } catch {
       // It has already gone.
     }
-    this.child = null;
+    this.child = this.parked = null;
   }
 
   /**
@@ -68,38 +71,67 @@ class Driver {
   async work(job, listen) {
     // Mocha's tests share its process, which only the jobs that need no clean one may use again.
     if (this.suite.runner === "mocha" && !job.quick) this.stop();
+    if (this.parked && !this.canResume(job)) await this.parked.resume({ scripts: null }, () => {});
+    if (this.parked) return this.parked.resume(job, listen);
     const events = path.join(this.folder, `events-${this.jobs++}`);
     const descriptor = fs.openSync(events, "w+");
     const whole = { ...job, root: this.root, events, changed: this.changed.splice(0) };
     fs.writeFileSync(path.join(this.folder, "job"), JSON.stringify({ ...whole, arguments: this.suite.arguments }));
-    const state = { how: "", running: null, loading: "", finished: false, watch: null };
+    const child = this.child || this.start(job);
+    const state = { how: "", running: null, loading: "", finished: false, watch: null, parked: null };
     const drain = reader(descriptor, (event) => {
       follow(state, event, job.limits || {});
+      for (const test of event.tests || []) this.checked.add(test.slice(0, test.indexOf("::")));
       listen(event);
     });
-    const child = this.child || this.start(job);
-    const timer = setInterval(() => {
-      drain();
-      if (state.watch && processSeconds(state.watch.pid) > state.watch.limit) {
-        state.how = "cpu";
+    const resume = (more, listener) => {
+      [listen, this.parked, state.parked] = [listener, null, null];
+      fs.writeFileSync(`${events}.part`, JSON.stringify(more));
+      fs.renameSync(`${events}.part`, `${events}.more`);
+      return attend();
+    };
+    const attend = async () => {
+      const exit = await this.wait(child, state, drain);
+      if (state.parked && this.child) {
+        this.parked = { resume, test: job.tests[0], ...state.parked };
+        return state;
+      }
+      fs.closeSync(descriptor);
+      fs.unlinkSync(events);
+      if (state.running || !state.finished) {
+        state.how = state.how || exit || "its worker ended";
+        state.reason = `${child.output.trim()}\n(the test process ended: ${state.how})`.trim();
         this.stop();
       }
-    }, POLL_MS);
+      child.output = "";
+      return state;
+    };
+    child.stdio[3].write("\n");
+    return attend();
+  }
+
+  /** A job of calls waits inside its test for more, which spares starting the runner again. */
+  canResume(job) {
+    const { test, resets } = this.parked;
+    return job.mode === "call" && job.tests[0] === test && !this.changed.length && (resets || !job.isolated);
+  }
+
+  async wait(child, state, drain) {
+    let timer;
     const exit = await new Promise((resolve) => {
       child.settle = resolve;
-      child.stdio[3].write("\n");
+      timer = setInterval(() => {
+        drain();
+        if (state.parked) resolve("");
+        if (state.watch && processSeconds(state.watch.pid) > state.watch.limit) {
+          state.how = "cpu";
+          this.stop();
+        }
+      }, POLL_MS);
     });
     clearInterval(timer);
     drain();
-    fs.closeSync(descriptor);
-    fs.unlinkSync(events);
-    if (state.running || !state.finished) {
-      state.how = state.how || exit || "its worker ended";
-      state.reason = `${child.output.trim()}\n(the test process ended: ${state.how})`.trim();
-      this.stop();
-    }
-    child.output = "";
-    return state;
+    return exit;
   }
 
   start(job) {
@@ -107,9 +139,10 @@ class Driver {
     const { cwd, env } = this.surroundings();
     const driver = path.join(__dirname, "drivers", `${runner}.cjs`);
     const words = runner === "node" ? ["--require", driver, path.join(this.root, job.files[0])] : [driver];
+    const isChecked = job.quick || (job.mode === "run" && job.files.every((file) => this.checked.has(file)));
     const child = childProcess.spawn(process.execPath, [...nodeArguments, ...words], {
       cwd,
-      env: { ...env, ...(job.quick && runner !== "plain" && { TS_NODE_TRANSPILE_ONLY: "true" }), SWARM_JOB: path.join(this.folder, "job") },
+      env: { ...env, ...(isChecked && runner !== "plain" && { TS_NODE_TRANSPILE_ONLY: "true" }), SWARM_JOB: path.join(this.folder, "job") },
       stdio: ["ignore", "pipe", "pipe", "pipe"],
       detached: true,
     });
@@ -133,6 +166,7 @@ class Driver {
 function follow(state, event, limits) {
   if ("loading" in event) state.loading = event.loading;
   if (event.finished) state.finished = true;
+  if (event.parked) state.parked = event.parked;
   if (event.started) {
     state.running = event.started;
     const seconds = limits[event.started];

@@ -61,7 +61,7 @@ function driverOf(file) {
 }
 
 /** Pairs of a driver and the files of one job, where null stands for all of its files. */
-function* batches(files, most) {
+function* batches(files, alone = new Set()) {
   for (const driver of drivers) {
     let own = files && files.filter((file) => driverOf(file) === driver);
     if (driver.suite.runner === "node") {
@@ -69,16 +69,19 @@ function* batches(files, most) {
       for (const file of own ? own.filter((one) => known.includes(one)) : known) yield [driver, [file]];
     } else if (!own) {
       yield [driver, null];
+    } else if (driver.suite.runner === "mocha") {
+      if (own.length) yield [driver, own];
     } else {
-      const size = driver.suite.runner === "mocha" ? Infinity : most;
-      for (; own.length; own = own.slice(size)) yield [driver, own.slice(0, size)];
+      for (const file of own.filter((one) => alone.has(one))) yield [driver, [file]];
+      own = own.filter((one) => !alone.has(one));
+      for (; own.length; own = own.slice(FILES_PER_JOB)) yield [driver, own.slice(0, FILES_PER_JOB)];
     }
   }
 }
 
 async function collect(request) {
   const [tests, reached, broken] = [new Set(), new Set(), {}];
-  for (const [driver, files] of batches(request.files, FILES_PER_JOB)) {
+  for (const [driver, files] of batches(request.files)) {
     const ending = await driver.work({ mode: "collect", files }, (event) => {
       for (const test of event.tests || []) tests.add(test);
       for (const place of event.loaded || []) reached.add(place);
@@ -108,12 +111,14 @@ async function run(request) {
   };
   let files = request.files;
   while (files.length) {
-    const pending = batches(files, stopOn.length ? 1 : FILES_PER_JOB);
+    // The files whose failure ends the run go one at a time.
+    const decisive = new Set(stopOn.map((test) => test.slice(0, test.indexOf("::"))));
+    const pending = batches(files, decisive);
     files = [];
     for (const [driver, batch] of pending) {
       if (stopped() || (deadline && Date.now() > deadline)) return "";
       if (request.fresh) driver.refresh();
-      const job = { mode: "run", files: batch, tests, canary, stopOn, deadline, limits, quick: Boolean(request.mutant) };
+      const job = { mode: "run", files: batch, tests, canary, stopOn, deadline, limits, quick: Boolean(request.mutant) || Object.keys(limits).length > 0 };
       const ending = await driver.work({ ...job, mutant: request.switch }, (event) => {
         if (event.started) send({ started: event.started });
         if (event.result) report(event.test, event.result);
@@ -137,7 +142,7 @@ async function run(request) {
 }
 
 async function record(request) {
-  for (const [driver, files] of batches(request.files, FILES_PER_JOB)) {
+  for (const [driver, files] of batches(request.files)) {
     await driver.work({ mode: "record", files, tests: request.tests, quick: true }, (event) => {
       if (event.recording) send(event);
     });

@@ -9,6 +9,14 @@ const MAX_PARTS = 2000;
 const MAX_DEPTH = 12;
 const MAX_TEXT = 4000;
 const MAX_FUNCTION_TEXT = 200;
+const SHARED = new Map([
+  ["string", ["str"]],
+  ["boolean", ["bool"]],
+  ["null", ["null", "NoneType"]],
+  ["undefined", ["undefined", "NoneType"]],
+  ["Array", ["list", "tuple"]],
+  ["Set", ["set"]],
+]);
 
 class NotData extends Error {}
 
@@ -57,7 +65,8 @@ function encode(whole, known) {
     if (/^(Type|Range)?Error$/.test(kind)) return builtIn(kind, inner(value.message));
     if (typeof value === "function") return ["source", functionText(value)];
     if (!isPlain(value)) throw new NotData();
-    return ["dict", Object.entries(value).map((pair) => ["pair", pair.map(inner)])];
+    // A key is a part of the object's type, and as source it is never varied.
+    return ["dict", Object.entries(value).map(([key, item]) => ["pair", [["source", keyText(key)], inner(item)]])];
   };
   try {
     return visit(whole, 0);
@@ -124,4 +133,13 @@ function family(value) {
   return names.length ? names : ["Object"];
 }
 
-module.exports = { encode, family, literal, show };
+/** The same, with the names by which search/annotations.py knows the types that languages share. */
+function sharedFamily(value) {
+  const names = family(value);
+  const own = typeof value === "number" ? [Number.isInteger(value) ? "int" : "float"] : SHARED.get(names[0]);
+  const shared = own || (Object(value) === value ? [] : names);
+  const rest = names.map((name) => (name in globalThis ? `builtins.${name}` : name));
+  return [...shared.map((name) => `builtins.${name}`), ...rest, ...(Object(value) === value ? ["dict"] : [])];
+}
+
+module.exports = { encode, family, literal, sharedFamily, show };
