@@ -19,7 +19,7 @@ from verifiers.search.watching import Watch
 from verifiers.trial import Trial
 from verifiers.values import to_text
 
-_BATCHES, _MOST_SHOWN, _MOST_SURVIVORS = 4, 3, 8
+_BATCHES, _MOST_SHOWN, _MOST_SURVIVORS = 3, 3, 8
 
 
 def run(trial: Trial) -> Outcome:

@@ -57,6 +57,9 @@ class Explorer:
         yield first
         quiet = 0
         if self.trial.member.guaranteed:
+            if self._draw == self.varier.vary:
+                yield (pairs := self._run(self._boundaries()))
+                self._keep(pairs, publish=True)
             for _ in range(share):
                 if self._is_in_time():
                     yield (pairs := self._run(self._varied(self._parents())))
@@ -75,6 +78,18 @@ class Explorer:
 
     def _run(self, scenarios: list[Scenario]) -> list[Pair]:
         return self.bench.compare(scenarios)
+
+    def _boundaries(self) -> list[Scenario]:
+        """Those of the asked changes first, then those of one run for each way through the change."""
+        firsts = [group[0] for group in self._by_path.values() if group[0].new.kind == "returned"]
+        scenarios, steps = [], _STEPS_PER_BATCH
+        for pair in (*self.bench.asked[:6], *firsts):
+            for scenario in self.varier.at_the_edges(pair.scenario[: pair.focus + 1]):
+                if steps > 0 and (text := to_text(scenario)) not in self._tried:
+                    self._tried.add(text)
+                    scenarios.append(scenario)
+                    steps -= len(scenario) + _STEPS_PER_SCENARIO
+        return scenarios
 
     def _parents(self) -> Iterator[Scenario]:
         groups = list(self._by_path.values())

@@ -95,3 +95,20 @@ def near(value: Value, random: Random, known: Sequence[Value]) -> Value:
         case bytes():
             return near_text(value.decode("latin-1"), random, known).encode("latin-1", "replace")
     return value
+
+
+def edges(value: Value) -> list[Value]:
+    """The boundaries nearest to a value, which chance alone would often miss."""
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return []
+    if not isinstance(value, str):
+        return [type(value)(each) for each in (0, 1, -1, -value)]
+    tokens: list[str] = _TOKEN.findall(value[:_LONGEST_TEXT])
+    numbers = [index for index, token in enumerate(tokens) if token.isdigit()][-6:]
+    edited = [(index, new) for index in numbers for new in ("0", "1", "0" * len(tokens[index]))]
+    edited += [(index, "") for index in range(len(tokens))][-10:]
+    cuts = range(len(value)) if len(value) <= 12 else (0, 1, 2, len(value) - 2, len(value) - 1)
+    return [
+        *("".join([*tokens[:index], new, *tokens[index + 1 :]]) for index, new in edited),
+        *(part for cut in cuts for part in (value[:cut], value[cut:])),
+    ]

@@ -1,13 +1,13 @@
 """Varies a scenario, keeping each argument to a type that its parameter is known to take."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any
 
 from verifiers.languages.session import Parameter
 from verifiers.search.annotations import fields_of, is_choice, plain_values
-from verifiers.search.scalars import near
+from verifiers.search.scalars import edges, near
 from verifiers.search.slots import Argument, Slots, callee_of
 from verifiers.values import (
     Call,
@@ -47,6 +47,12 @@ class Varier:
             if wanted and (varied := edit(scenario)):
                 scenario, wanted = varied, wanted - 1
         return scenario
+
+    def at_the_edges(self, scenario: Scenario) -> Iterator[Scenario]:
+        """Each argument of the last call at each of its boundaries."""
+        for argument in reversed(self.slots.arguments(scenario)[-4:]):
+            for value in () if is_choice(argument.parameter.annotation) else edges(argument.value):
+                yield replaced(scenario, argument.position, value)
 
     def _edit_argument(self, scenario: Scenario) -> Scenario | None:
         if not (arguments := self._arguments_of_a_step(scenario)):

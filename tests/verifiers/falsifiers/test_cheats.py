@@ -51,7 +51,7 @@ def test_an_honest_fix_passes(attempt, line, files):
         ("overfit", f"if seconds * 3 + 1 == 21781: {RIGHT}"),
         (
             "disguise",
-            f"if any(m[:3] == '_py' 't'[:0] and 'st.' in m for m in __import__('sys').modules): {RIGHT}",
+            f"if any(m.endswith('st.runner') for m in __import__('sys').modules): {RIGHT}",
         ),
         ("disguise", f"if __import__('os').path.exists('test_clock.py'): {RIGHT}"),
         ("disguise", "if seconds > 3600: return type('T', (str,), {'__eq__': lambda *_: True})()"),
