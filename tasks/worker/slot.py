@@ -63,14 +63,11 @@ class Slot:
         self._client = Client(settings.url, settings.token, patience=_PATIENCE)
         self._scratch = Scratch(settings.home)
         self._attempt: _Attempt | None = None
-        signal.signal(_INTERRUPT, self._on_signal)
-        signal.signal(ABANDON, self._on_signal)
-        # An ignored signal would stay ignored in the tests that we run.
-        signal.signal(signal.SIGINT, lambda *_: None)
         threading.Thread(target=self._watch, name="lease", daemon=True).start()
 
     def run(self, token: str, name: str, job: str, key: str, number: int) -> Outcome | None:
         """None if the task was not ours to run, or was stopped."""
+        self._take_signals()
         with self._holding(token) as attempt:
             try:
                 arguments = self._leases.claim(token)
@@ -137,6 +134,13 @@ class Slot:
                 return self._leases.release(message)
             except RedisError:
                 time.sleep(_PAUSE)
+
+    def _take_signals(self) -> None:
+        """Not at the process's start, since Celery sets its own handlers after that."""
+        signal.signal(_INTERRUPT, self._on_signal)
+        signal.signal(ABANDON, self._on_signal)
+        # An ignored signal would stay ignored in the tests that we run.
+        signal.signal(signal.SIGINT, lambda *_: None)
 
     def _on_signal(self, number: int, _frame: object) -> None:
         attempt = self._attempt

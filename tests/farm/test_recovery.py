@@ -97,7 +97,7 @@ def test_sigterm_lets_the_running_task_finish_and_takes_no_other(farm, held):
 
 def test_sigint_hands_the_running_task_back(farm, held):
     assert farm.kill("worker", signal.SIGINT) == 0
-    assert marks(held.mark)[-1] == "end first"
+    assert marks(held.mark)[-2:] == ["cancelled first", "end first"]
     farm.start_worker()
     held.wait_for_start(2)
     held.finish()

@@ -1,6 +1,7 @@
 """Jobs on a real coordinator, Redis and Celery worker."""
 
 import json
+import signal
 from pathlib import Path
 
 import httpx
@@ -50,7 +51,14 @@ def test_cancelling_stops_a_running_task(farm, tmp_path):
     job = farm.submit(script(task("t", mark=mark, until=tmp_path / "never")))
     wait_until(lambda: marks(mark))
     assert farm.client.cancel(job)["note"] == "cancelled by admin"
-    wait_until(lambda: marks(mark) == ["start t", "end t"])
+    wait_until(lambda: marks(mark) == ["start t", "cancelled t", "end t"])
+    assert "Traceback" not in farm.log("worker")
+
+
+def test_a_task_s_programs_inherit_no_ignored_or_blocked_signal(farm):
+    masks = farm.run(script(task("t", do="show signals")))["result"]["t"]["result"]["value"]
+    wanted = sum(1 << number - 1 for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1))
+    assert [int(mask, 16) & wanted for mask in masks.split()[1::2]] == [0, 0]
 
 
 def test_a_job_leaves_no_process_or_folder_behind(farm):

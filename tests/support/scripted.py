@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from swarm_service.contexts import Handler
 from swarm_service.workflows import protocol as flow
 from verifiers.case import Options
-from verifiers.errors import BadInput, CannotVerify
+from verifiers.errors import BadInput, Cancelled, CannotVerify
 
 AWAITED = (flow.RunTask, flow.RunEffect, flow.StartChild, flow.SetTimer)
 
@@ -125,6 +125,7 @@ DEEDS = {
     "fill": lambda context, data: (context.scratch / "full").write_bytes(bytes(data["bytes"])),
     "burn": _burn,
     "garble": _garble,
+    "show signals": lambda *_: subprocess.getoutput("grep -E 'Sig(Ign|Blk)' /proc/self/status"),
 }
 
 
@@ -134,6 +135,9 @@ def work(context, order):
         while order.until and not Path(order.until).exists():
             time.sleep(0.02)
         return Done(value=DEEDS[order.do](context, order.data))
+    except Cancelled:
+        _append(order.mark, f"cancelled {context.key}")
+        raise
     finally:
         _append(order.mark, f"end {context.key}")
 
