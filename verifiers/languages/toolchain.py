@@ -83,6 +83,7 @@ def download(
     writable: Sequence[Path] = (),
     variables: Mapping[str, str] | None = None,
     with_logins: bool,
+    network: bool = True,
 ) -> Completed:
     """Run a package manager in the sandbox, with the network and the worker's way onto it.
 
@@ -99,7 +100,7 @@ def download(
         readable=[*toolchain.readable, *(path for path in certificates if path.exists())],
         writable=writable,
         variables={"PATH": toolchain.search_path(), **toolchain.variables, **given},
-        network=True,
+        network=network,
         limits=Limits(seconds=_DOWNLOAD_SECONDS, output_bytes=OUTPUT_BYTES),
     )
     return workspace.sandbox.run(spec)

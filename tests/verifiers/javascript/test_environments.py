@@ -105,6 +105,9 @@ def test_only_a_change_of_dependencies_installs_again(stack, tmp_path):
     base, patched = entries('{"dependencies": {"is-number": "7.0.0"}}')
     assert (patched / "tree/node_modules/is-number").is_dir()
     assert not (base / "tree/node_modules/is-number").exists()
+    for place in ("someone/something", "http://127.0.0.1:9/a.tgz"):
+        with pytest.raises(CannotVerify, match="from a new place"):
+            entries(json.dumps({"dependencies": {"other": place}}))
     with pytest.raises(CannotVerify, match=r"package\.json is not valid JSON"):
         entries('{"version": ')
 

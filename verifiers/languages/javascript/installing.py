@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from verifiers import cache
@@ -13,13 +14,19 @@ from verifiers.errors import CannotVerify
 from verifiers.languages.javascript.managers import DOWNLOADS, Manager
 from verifiers.languages.javascript.node import from_registry, registry
 from verifiers.languages.javascript.packages import DEPENDENCY_FIELDS, LOCK_FILES, Packages
-from verifiers.languages.toolchain import Toolchain, download_failure, tail
+from verifiers.languages.toolchain import Toolchain, download_failure, tail, without_logins
 from verifiers.record import Record, digest
+from verifiers.trees import overlay
 from verifiers.workspace import Workspace
 
 _FIELDS = (*DEPENDENCY_FIELDS, "name", "bin", "workspaces", "overrides", "resolutions", "pnpm")
 _SETTINGS = re.compile(
     r"(\.npmrc|\.yarnrc(\.yml)?|\.pnpmfile\.[cm]js|pnpm-workspace\.yaml|(\.yarn/)?patches/.*)"
+)
+_CAN_NAME_CODE = re.compile(r"(^|/)(\.npmrc|\.yarnrc(\.yml)?|\.yarn/(plugins|releases)/.*)$")
+_ADDRESS = re.compile(
+    r"""(?:git[+\w]*://|git@|github:|gitlab:|bitbucket:|gist:|https?://[^\s"']*?\.git\b)[^\s"'#,}]*"""
+    r"""|https?://[^/\s"']+"""
 )
 _RUNS_TESTS = re.compile(r"vitest|vite|jest|mocha|jsdom|happy-dom|tsx|ts-node|ts-jest")
 _YARNS_ADDRESS = re.compile(r"https?://registry\.(yarnpkg\.com|npmjs\.org)(?=/)")
@@ -58,35 +65,21 @@ def install(
     entry: Path,
     base: Path | None,
 ) -> None:
-    """Fill `entry`. A patch starts from its `base`'s, and fetches the rest with no login."""
-    root, notices = packages.root.folder, []
+    """Fill `entry`. A patch starts from that of its `base`."""
+    root = packages.root.folder
     trusted = base is None or workspace.case.policy.environment.trust_new_dependencies
-    with workspace.checkout(packages.files.tree) as checkout:
+    with workspace.checkout(
+        packages.files.tree if trusted else _tamed(workspace, packages)
+    ) as checkout:
         for folder in (member.folder for member in packages.members):
             _clear(checkout / folder / "node_modules")
             if base and (base / "tree" / folder / "node_modules").is_dir():
                 modules = Path(folder, "node_modules")
                 shutil.copytree(base / "tree" / modules, checkout / modules, symlinks=True)
-        node = replace(
-            node, variables={**node.variables, **_yarn_settings(manager, node, checkout / root)}
+        has_manifest = packages.files.has(packages.root.path("package.json"))
+        notices = tuple(
+            _run(workspace, manager, node, checkout, root, trusted) if has_manifest else ()
         )
-        for attempt, command in enumerate(manager.installs):
-            done = from_registry(
-                workspace, node, command, tree=checkout, directory=root, with_logins=trusted
-            )
-            if not done.exit_code:
-                if attempt and manager.lock_file and manager.name != "npm":
-                    notices.append(f"{manager.lock_file} does not match package.json.")
-                break
-        else:
-            raise download_failure("Installing the dependencies", done, with_logins=trusted)
-        done = from_registry(
-            workspace, node, manager.scripts, tree=checkout, directory=root, with_logins=False
-        )
-        if done.exit_code:
-            notices.append(f"An install script failed: {tail(done.output)[-300:]}")
-        if not manager.lock_file:
-            notices.append("There is no lock file of npm, pnpm or Yarn, so versions may drift.")
         cache.remove(checkout / root / DOWNLOADS)
         for modules in _module_folders(checkout, packages):
             (entry / "tree" / modules).parent.mkdir(parents=True, exist_ok=True)
@@ -96,9 +89,60 @@ def install(
     installed = Installed(
         versions=digest([(one.get("name"), one.get("version")) for one in found]),
         node_ranges=tuple(str(one.get("node", "*")) for one in engines if isinstance(one, dict)),
-        notices=tuple(notices),
+        notices=notices,
     )
     (entry / "installed.json").write_text(installed.model_dump_json())
+
+
+def _run(
+    workspace: Workspace,
+    manager: Manager,
+    node: Toolchain,
+    checkout: Path,
+    root: str,
+    trusted: bool,
+) -> Iterator[str]:
+    """Download, and then run the install scripts. Yields what the report should mention."""
+    variables = {**node.variables, **_yarn_settings(manager, node, checkout / root)}
+    run = partial(
+        from_registry, workspace, replace(node, variables=variables), tree=checkout, directory=root
+    )
+    for attempt, command in enumerate(manager.installs):
+        done = run([*command, *(() if trusted else manager.without_hooks)], with_logins=trusted)
+        if not done.exit_code:
+            if attempt and manager.lock_file and manager.name != "npm":
+                yield f"{manager.lock_file} does not match package.json."
+            break
+    else:
+        raise download_failure("Installing the dependencies", done, with_logins=trusted)
+    if (done := run(manager.scripts, with_logins=False, network=trusted)).exit_code:
+        yield f"An install script failed: {tail(done.output)[-300:]}"
+    if not manager.lock_file:
+        yield "There is no lock file of npm, pnpm or Yarn, so versions may drift."
+
+
+def _tamed(workspace: Workspace, packages: Packages) -> str:
+    """A patch's tree, less all by which it could run code, or reach a host, while downloading."""
+    base = Packages(workspace, workspace.case.base)
+    if added := sorted(_addresses(packages) - _addresses(base)):
+        raise CannotVerify(
+            f"The patch takes a dependency from a new place ({without_logins(added[0])}). To allow "
+            "that, set verification.environment.trustNewDependencies."
+        )
+    paths = {*packages.files.blobs, *base.files.blobs}
+    settings = list(filter(_CAN_NAME_CODE.search, paths))
+    return overlay(workspace.repository, packages.files.tree, base.files.tree, settings)
+
+
+def _addresses(packages: Packages) -> set[str]:
+    """Each repository that a dependency comes from, and the host of each archive."""
+    locks = (packages.files.text(packages.root.path(name)) for name in LOCK_FILES)
+    texts = [line for lock in locks for line in re.findall(r"(?:resol|tarball).*", lock)]
+    texts.append(packages.files.text(packages.root.path("pnpm-workspace.yaml")))
+    for member in packages.members:
+        texts += [json.dumps(member.manifest.get(name)) for name in _FIELDS if name != "bin"]
+        texts += [f"github:{v}" for v in member.dependencies.values() if re.match(r"[\w-]+/", v)]
+    return set(_ADDRESS.findall(_YARNS_ADDRESS.sub("", "\n".join(texts))))
 
 
 def link_modules(entry: Path, packages: Packages, checkout: Path) -> None:

@@ -29,6 +29,7 @@ from verifiers.languages.javascript.packages import (
     project_folder,
 )
 from verifiers.languages.javascript.session import NodeSession
+from verifiers.languages.javascript.suites import find_suites
 from verifiers.languages.language import Example, Expectation, Language
 from verifiers.languages.session import Mutant, Script, Session
 from verifiers.values import Scalar, Scenario, Value, decode
@@ -49,9 +50,15 @@ class JavaScript(Language):
         return bool(_OWNED.search(path)) or posixpath.basename(path) in LOCK_FILES
 
     def has_suite(self, workspace: Workspace, paths: Sequence[str]) -> bool:
-        policy = workspace.case.policy
-        folder = project_folder(policy.environment.directory, list(paths))
-        return folder is not None and not policy.tests.junit
+        """With a runner that we don't know, only a patch to the code has to hear of it."""
+        case = workspace.case
+        if (
+            case.policy.tests.junit
+            or project_folder(case.policy.environment.directory, list(paths)) is None
+        ):
+            return False
+        is_touched = any(is_source(file.path) for file in case.files)
+        return is_touched or bool(find_suites(workspace, Packages(workspace, case.base)))
 
     def environment(self, workspace: Workspace, tree: str) -> Environment:
         return node_environment(workspace, tree)

@@ -23,6 +23,7 @@ class Manager:
     lock_file: str | None
     package: str | None = None
     installs: tuple[tuple[str, ...], ...]
+    without_hooks: tuple[str, ...] = ()
     scripts: tuple[str, ...] = ("npm", "rebuild")
     variables: dict[str, str] = field(default_factory=dict)
 
@@ -70,6 +71,7 @@ def _pnpm(lock_file: str | None, version: str) -> Manager:
         lock_file=lock_file,
         package=f"pnpm@{version}",
         installs=((*install, "--frozen-lockfile"), (*install, "--no-frozen-lockfile")),
+        without_hooks=("--ignore-pnpmfile",),
         scripts=("pnpm", "rebuild", "--recursive", "--pending", store),
         variables={
             f"{prefix}_config_{name}": text

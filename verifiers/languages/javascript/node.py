@@ -103,6 +103,7 @@ def from_registry(
     tree: Path,
     directory: str = "",
     with_logins: bool,
+    network: bool = True,
 ) -> Completed:
     """Run a package manager with the worker's own settings for the registry."""
     settings = _users_settings()
@@ -122,6 +123,7 @@ def from_registry(
             writable=[file.parent],
             variables={"npm_config_userconfig": str(file)},
             with_logins=with_logins,
+            network=network,
         )
 
 

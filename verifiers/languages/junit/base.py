@@ -16,6 +16,7 @@ from verifiers.languages.python.environment.project import Project
 from verifiers.languages.session import Session
 from verifiers.languages.toolchain import Toolchain, ToolchainEnvironment
 from verifiers.record import digest
+from verifiers.trees import overlay
 from verifiers.workspace import Workspace
 
 # In a checkout: what the build tool writes and may use again, such as compiled dependencies.
@@ -87,7 +88,11 @@ class BuiltLanguage(CommandLanguage):
         def fetch_more(folder: Path) -> None:
             trusted = workspace.case.policy.environment.trust_new_dependencies
             shutil.copytree(of_base, folder, symlinks=True, dirs_exist_ok=True)
-            with workspace.checkout(tree) as checkout:
+            # These can name a program to run, which would have the network.
+            settings = [path for path in project.blobs if ".cargo/" in path and not trusted]
+            with workspace.checkout(
+                overlay(workspace.repository, tree, base.tree, settings)
+            ) as checkout:
                 self.fetch(workspace, project, checkout, folder / "downloads", trusted)
 
         user = workspace.scratch

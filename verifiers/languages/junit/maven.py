@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from verifiers import conda
+from verifiers.errors import CannotVerify
 from verifiers.languages.junit.base import BuiltLanguage, braced, differ_in
 from verifiers.languages.junit.reports import Locator, read_junit, remove_reports, report_files
 from verifiers.languages.junit.session import Bench, Results
@@ -15,7 +16,6 @@ from verifiers.languages.toolchain import (
     download,
     download_failure,
     tail,
-    without_logins,
 )
 from verifiers.testids import file_of
 from verifiers.workspace import Workspace
@@ -29,7 +29,7 @@ _TEST_SETTINGS = (
     r"|testSourceDirectory)>[^<]*|-D(skipTests|maven\.test|surefire|test=)\S*"
 )
 _UNRESOLVED = re.compile(r"(?im)^\[ERROR\].*(could not (be )?resolve|non-resolvable).*")
-_LOGINS = re.compile(r"<(servers|proxies|profiles)>.*?</\1>", re.DOTALL)
+_NOT_FETCHED = re.compile(r"(?m)^\[ERROR\].* in offline mode.*")
 _MAVEN = ("mvn", "--batch-mode", "-Dstyle.color=never")
 _WHATEVER_IS_FOUND = ("-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false")
 
@@ -80,12 +80,17 @@ class Maven(BuiltLanguage):
     def fetch(
         self, workspace: Workspace, project: Project, checkout: Path, downloads: Path, trusted: bool
     ) -> None:
-        """Surefire fetches its provider only to run a class, so it gets classes but no method."""
+        """Surefire fetches its provider only to run a class, so it gets classes but no method.
+
+        Maven fetches by building, which runs the pom's plugins. So a patch's pom gets no network.
+        """
+        if not trusted:
+            return
         users = Path.home() / ".m2" / "settings.xml"
         settings = users.read_text() if users.is_file() else "<settings/>"
         given = downloads / "settings.xml"
         given.unlink(missing_ok=True)
-        given.write_text(settings if trusted else without_logins(_LOGINS.sub("", settings)))
+        given.write_text(settings)
         command = [
             *_MAVEN,
             f"--settings={given}",
@@ -123,6 +128,11 @@ class Maven(BuiltLanguage):
         remove_reports(bench.folder, _REPORTS)
         options = ("--offline", "--fail-at-end", "-Dmaven.test.failure.ignore=true")
         done = bench.run(*_MAVEN, *options, *_WHATEVER_IS_FOUND, *chosen, *bench.arguments, "test")
+        if done.exit_code and (missing := _NOT_FETCHED.search(done.output)):
+            raise CannotVerify(
+                "Maven lacks a dependency. To fetch those that a patch adds, set "
+                f"verification.environment.trustNewDependencies. {missing[0]}"
+            )
         reports = report_files(bench.folder, _REPORTS)
         results = read_junit(bench.checkout, reports, Locator(project.blobs))
         if done.exit_code:
