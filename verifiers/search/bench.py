@@ -17,7 +17,7 @@ from verifiers.search.slots import Slots, short_name
 from verifiers.trial import Trial
 from verifiers.values import Call, Name, Scenario, Value, decode, mapped, to_text, walk
 
-_CPU_SECONDS, _CONFIRMING_CPU_SECONDS = 0.15, 2.0
+_CPU_SECONDS, _CONFIRMING_CPU_SECONDS = 0.15, 1.5
 _MOST_SEEDS, _MOST_ASKED = 400, 12
 _BUILT_IN_NAMES = {"len", "int", "float", "str", "list", "dict", "set", "tuple", "range", "abs"}
 

@@ -83,7 +83,7 @@ def leaked_error(bench: Bench, pair: Pair) -> Objection | None:
         return None
     if bench.goal.names(new.type) or any(each.new.type == new.type for each in bench.asked):
         return None
-    return _objection(bench, pair, f"leak {new.type}", f", where the base raises {old.type}")
+    return _objection(bench, pair, f"crash {new.type}", f", where the base raises {old.type}")
 
 
 def broken_contract(bench: Bench, pair: Pair) -> Objection | None:

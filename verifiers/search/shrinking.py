@@ -17,7 +17,8 @@ def proven(bench: Bench, pair: Pair, shows: Callable[[Pair], object]) -> Pair | 
     whole = bench.confirmed(pair.scenario[: pair.focus + 1])
     if not whole or not shows(whole):
         return None
-    small = bench.confirmed(_shrunk(bench, whole, shows))
+    shrunk = _shrunk(bench, whole, shows)
+    small = None if shrunk is whole.scenario else bench.confirmed(shrunk)
     return small if small and shows(small) else whole
 
 

@@ -39,13 +39,15 @@ def perform(request: Message) -> None:
         os.environ["PYTEST_CURRENT_TEST"] = request["test"] + " (call)"
         path, _, name = request["test"].partition("::")
         caller = link.absolute(path) + "::" + name.partition("[")[0].rpartition("::")[2]
+    hangs = 0
     for imports, steps in request["scripts"]:
-        arguments = imports, steps, caller, request["cpu_seconds"]
+        # Where many inputs hang, waiting for each in full would be most of a search.
+        arguments = imports, steps, caller, request["cpu_seconds"] / (1 if hangs < 3 else 8)
         if not request["isolated"]:
-            _replay(*arguments)
+            hangs += _replay(*arguments)
             continue
         _namespace(imports)
-        ending, _ = link.wait(link.fork(lambda: _replay(*arguments)))  # noqa: B023
+        ending, _ = link.wait(link.fork(lambda: _replay(*arguments) and 0))  # noqa: B023
         if ending:
             link.send(replay=[[["hung" if ending == "cpu" else "crashed", "", ending]], []])
 
@@ -95,7 +97,8 @@ def _compiled(source: str, caller: str) -> CodeType:
     return code.replace(co_name=name) if name and hasattr(code, "replace") else code
 
 
-def _replay(imports: List[str], steps: List[str], caller: str, cpu_seconds: float) -> None:
+def _replay(imports: List[str], steps: List[str], caller: str, cpu_seconds: float) -> bool:
+    """Whether it hung."""
     namespace = _namespace(imports)
     observations: List[List[Any]] = []
     random.seed(0)
@@ -116,6 +119,7 @@ def _replay(imports: List[str], steps: List[str], caller: str, cpu_seconds: floa
     except _Unusable as reason:
         observations.append(["unusable", "", str(reason)])
     link.send(replay=[observations, sorted(watch.reached)])
+    return observations[-1:] == [["hung"]]
 
 
 def _observe(step: str, variable: str, namespace: Dict[str, Any], caller: str) -> List[Any]:
