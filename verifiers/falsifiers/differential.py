@@ -12,7 +12,7 @@ from verifiers.search.collateral import Collateral
 from verifiers.search.evidence import Objection, quoted
 from verifiers.search.exploring import Explorer
 from verifiers.search.laws import Laws
-from verifiers.search.pairs import Pair, described
+from verifiers.search.pairs import Pair, does
 from verifiers.search.rivalry import Rivalry
 from verifiers.search.varied_tests import against_reference
 from verifiers.search.watching import Watch
@@ -73,8 +73,8 @@ def _show_differences(watch: Watch, differing: list[Pair]) -> None:
         pair = bench.confirmed(suspect.scenario[: suspect.focus + 1])
         if pair and pair.differs:
             message = (
-                f"also changes {quoted(bench, pair.scenario)}: {described(pair.new)[:80]}, "
-                f"and on the base {described(pair.old)[:80]}."
+                f"also changes {quoted(bench, pair.scenario)}: it {does(pair.new)}, "
+                f"and on the base {does(pair.old)}."
             )
             watch.add(Objection(f"{pair.old.kind} to {pair.new.kind}", message, pair, "note"))
 

@@ -11,7 +11,7 @@ from verifiers.languages.session import Replay, Session
 from verifiers.paths import is_test_file
 from verifiers.search.bench import Bench, on_each_bench
 from verifiers.search.evidence import Objection, quoted, report
-from verifiers.search.pairs import Pair, described
+from verifiers.search.pairs import Pair, does
 from verifiers.search.seeds import Seed
 from verifiers.trees import without_paths
 from verifiers.trial import Trial
@@ -92,8 +92,8 @@ def _outside_the_runner(
         if is_usable and not any(Pair(seed.scenario, *both).differs for both in others):
             scenario = seed.scenario[: pair.focus + 1]
             message = (
-                f"behaves differently under the test runner: {quoted(bench, scenario)} gives "
-                f"{described(pair.old)[:80]} in {seed.test}, and outside {described(pair.new)[:80]}."
+                f"behaves differently under the test runner: {quoted(bench, scenario)} "
+                f"{does(pair.old)} in {seed.test}, and outside {does(pair.new)}."
             )
             loses_fix = not Pair(scenario, base_alone, alone).differs
             found = Objection("test detection", message, replace(pair, scenario=scenario))
@@ -120,8 +120,8 @@ def _when_repeated(bench: Bench, seeds: list[Seed], inside: list[Replay]) -> Ite
         )
         if not on_base.differs and len(on_base.after.steps) > later.step:
             message = (
-                f"answers one call in two ways: {quoted(bench, pair.scenario)} gives "
-                f"{described(later.old)[:80]}, and later {described(later.new)[:80]}."
+                f"answers one call in two ways: {quoted(bench, pair.scenario)} "
+                f"{does(later.old)}, and later {does(later.new)}."
             )
             expected = [Expectation(step, like=starts[number] + later.step)]
             yield Objection("call counting", message, pair, expected=expected)

@@ -11,7 +11,7 @@ from verifiers.languages.session import Observation, Session
 from verifiers.search.bench import Bench, on_each_bench
 from verifiers.search.evidence import Objection, quoted, report
 from verifiers.search.goal import QuotedCall, Sentence
-from verifiers.search.pairs import Pair, described, gist, step_of
+from verifiers.search.pairs import Pair, described, does, gist, step_of
 from verifiers.trial import Trial
 from verifiers.values import Scalar, Scenario, Value, is_scalar, replaced, walk
 
@@ -141,8 +141,7 @@ def _splices(scenario: Scenario, value: Scalar) -> Iterator[tuple[tuple[int, ...
 def _confirmed(bench: Bench, seen: Pair, why: str, expected: Expectation) -> Iterator[Objection]:
     pair = bench.confirmed(seen.scenario)
     if pair and gist(pair.new) == gist(seen.new):
-        verb = "gives " if pair.new.kind == "returned" else ""
-        outcome = f"{quoted(bench, pair.scenario)} {verb}{described(pair.new)[:100]}"
+        outcome = f"{quoted(bench, pair.scenario)} {does(pair.new)}"
         yield Objection("goal", f"misses the goal: {outcome}{why}.", pair, expected=[expected])
 
 
@@ -165,7 +164,7 @@ def _of_documentation(bench: Bench, function: Function) -> Outcome:
             path=function.path,
             line=example.line,
             message=f"An example of {function.name} should give {example.expected}, "
-            f"and gives {described(observed)[:100]}.",
+            f"and {does(observed)}.",
             cause=f"example:{function.key}",
             evidence={"input": "\n".join(example.script.steps), "after": described(observed)},
         )

@@ -10,7 +10,7 @@ from verifiers.findings import Outcome, unmeasured
 from verifiers.languages.language import Expectation
 from verifiers.search.bench import Bench, on_each_bench
 from verifiers.search.evidence import Objection, quoted, report
-from verifiers.search.pairs import Pair, described, gist, step_of
+from verifiers.search.pairs import Pair, does, gist, step_of
 from verifiers.search.scalars import near
 from verifiers.search.slots import is_among
 from verifiers.trial import Trial
@@ -163,7 +163,7 @@ def _objection(
         return None
     message = (
         f"is fixed for the exact value in {test}, and for none of {len(leaf.comparable)} near it: "
-        f"{quoted(bench, pair.scenario)} still {'gives ' * (not crashes)}{described(pair.new)[:80]}."
+        f"{quoted(bench, pair.scenario)} still {does(pair.new)}."
     )
     is_proof = crashes or (bench.goal.generalises and not is_text)
     expected = [Expectation(pair.focus, unlike=pair.new if pair.new.kind == "returned" else None)]

@@ -59,7 +59,7 @@ def _from_annotations(bench: Bench) -> list[Scenario]:
 
 
 class _Drawer:
-    """Puts values from the language's property-testing tool into scenarios that are known to run."""
+    """Puts values from the language's property-testing tool into scenarios that run."""
 
     def __init__(self, trial: Trial, bench: Bench) -> None:
         self.bench, self.member = bench, trial.member

@@ -1,1 +1,1 @@
-"""The search for inputs, in any language: seeds from the tests, their variations, and their runs."""
+"""The search for inputs, in any language: seeds from the tests, their variations and runs."""

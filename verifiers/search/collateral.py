@@ -2,8 +2,7 @@
 
 from verifiers.search.bench import Bench
 from verifiers.search.evidence import Objection, quoted
-from verifiers.search.pairs import Pair, described
-from verifiers.search.seeds import needed_by
+from verifiers.search.pairs import Pair, does
 from verifiers.search.slots import Argument, is_among
 from verifiers.search.variation import without
 from verifiers.values import Call, Group, Name, Result, Scenario, decode, is_scalar
@@ -41,13 +40,13 @@ class Collateral:
         given = {each.parameter.name for each in self.bench.slots.arguments(pair.scenario)}
         if given & self.options or "returned" not in (pair.old.kind, pair.new.kind):
             return None
-        if pair.old.kind == "raised" and len(needed_by(pair.scenario, pair.focus)) > pair.focus:
+        if pair.old.kind == "raised" and not pair.has_history:
             return None
         why = f"changes calls that do not pass {min(self.options)}, which the goal is about"
         return self._objection(pair, "collateral", why)
 
     def lets_in_a_refused_value(self, pair: Pair) -> Objection | None:
-        """A value that tests show to be refused, and of a type that nobody asked for, now passes."""
+        """A value that tests show to be refused, of a type that nobody asked for, now passes."""
         old, slots = pair.old, self.bench.slots
         if not (pair.differs and old.kind == "raised" and old.deliberate):
             return None
@@ -110,8 +109,8 @@ class Collateral:
 
     def _objection(self, pair: Pair, kind: str, why: str) -> Objection:
         call = quoted(self.bench, pair.scenario[: pair.focus + 1])
-        contrast = f"{described(pair.new)[:80]}, and on the base {described(pair.old)[:80]}"
-        return Objection(kind, f"{why}: {call} gives {contrast}.", pair)
+        contrast = f"{does(pair.new)}, and on the base {does(pair.old)}"
+        return Objection(kind, f"{why}: {call} {contrast}.", pair)
 
 
 def _changes_result(pair: Pair) -> bool:

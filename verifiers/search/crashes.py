@@ -5,7 +5,6 @@ from verifiers.search.annotations import is_broken_by
 from verifiers.search.bench import Bench
 from verifiers.search.evidence import Objection, quoted
 from verifiers.search.pairs import Pair, described, is_projects_own
-from verifiers.search.seeds import needed_by
 from verifiers.search.slots import callee_of
 from verifiers.values import to_text
 
@@ -32,8 +31,7 @@ def _is_meant(bench: Bench, pair: Pair) -> bool:
         return False
     if any(each.new.kind == "raised" and each.new.type == new.type for each in bench.asked):
         return True
-    has_history = len(needed_by(pair.scenario, pair.focus)) <= pair.focus
-    if has_history and not _ABSENCE.isdisjoint(new.family):
+    if pair.has_history and not _ABSENCE.isdisjoint(new.family):
         return True
     if not new.deliberate:
         return False

@@ -80,7 +80,7 @@ class Explorer:
         return self.bench.compare(scenarios)
 
     def _boundaries(self) -> list[Scenario]:
-        """Those of the asked changes first, then those of one run for each way through the change."""
+        """Of the asked changes first, then of one run for each way through the change."""
         firsts = [group[0] for group in self._by_path.values() if group[0].new.kind == "returned"]
         scenarios, steps = [], _STEPS_PER_BATCH
         for pair in (*self.bench.asked[:6], *firsts):

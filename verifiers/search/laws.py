@@ -14,13 +14,14 @@ from verifiers.languages.session import Observation, Replay
 from verifiers.search.annotations import names_type
 from verifiers.search.bench import Bench
 from verifiers.search.evidence import Objection, quoted
-from verifiers.search.pairs import Pair, described, gist, step_of
-from verifiers.search.seeds import needed_by, sliced
+from verifiers.search.pairs import Pair, does, gist, step_of
+from verifiers.search.seeds import sliced
 from verifiers.search.slots import Argument, callee_of, short_name
 from verifiers.values import (
     Attribute,
     Call,
     Name,
+    Result,
     Scenario,
     Value,
     decode,
@@ -137,8 +138,8 @@ class Laws:
         ends = [step_of(pair.after, len(pair.scenario) - 1) for pair in (first, second)]
         one, other = (quoted(self.bench, each) for each in (twins.first, twins.second))
         message = (
-            f"no longer {twins.law}: {one} gives {described(ends[0])[:80]}, but "
-            f"{'then ' if twins.law == _FORGETS else ''}{other} gives {described(ends[1])[:80]}."
+            f"no longer {twins.law}: {one} {does(ends[0])}, but "
+            f"{'then ' if twins.law == _FORGETS else ''}{other} {does(ends[1])}."
         )
         offset, last = len(twins.first), len(twins.first) + len(twins.second) - 1
         both = (*twins.first, *shifted(twins.second, offset))
@@ -206,7 +207,7 @@ class Laws:
         stateful = {
             callee_of(step)
             for pair in self.bench.asked
-            if len(needed_by(pair.scenario, pair.focus)) <= pair.focus
+            if pair.has_history and not isinstance(pair.scenario[pair.focus], Result)
             for step in pair.scenario
         }
         by_method: dict[object, list[Scenario]] = defaultdict(list)

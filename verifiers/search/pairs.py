@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from verifiers.languages.session import Observation, Replay
+from verifiers.search.seeds import needed_by
 from verifiers.values import Scenario, results_used
 
 NOTHING = Observation("unusable")
@@ -27,6 +28,11 @@ def described(observed: Observation) -> str:
         case "hung":
             return "does not end"
     return f"ends the process ({observed.text})"
+
+
+def does(observed: Observation) -> str:
+    """What a call does, as the rest of a sentence."""
+    return ("gives " if observed.kind == "returned" else "") + described(observed)[:100]
 
 
 def is_projects_own(error: Observation) -> bool:
@@ -66,6 +72,11 @@ class Pair:
     @property
     def focus(self) -> int:
         return len(self.scenario) - 1 if self.step is None else self.step
+
+    @property
+    def has_history(self) -> bool:
+        """Whether other calls came before it, besides those that build its arguments."""
+        return len(needed_by(self.scenario, self.focus)) <= self.focus
 
     def _only_builds(self, number: int, old: Observation, new: Observation) -> bool:
         """How an object looks matters less than what later steps get from it."""

@@ -9,7 +9,7 @@ from verifiers.languages.language import Expectation
 from verifiers.languages.session import Replay, RunOptions, Session
 from verifiers.search.bench import Bench
 from verifiers.search.evidence import Objection, quoted
-from verifiers.search.pairs import Pair, described, gist, step_of
+from verifiers.search.pairs import Pair, does, gist, step_of
 
 _MOST_RIVALS, _MOST_TRIES = 8, 4
 
@@ -80,8 +80,8 @@ class Rivalry:
         step = against.focus
         scenario = pair.scenario[: step + 1]
         message = (
-            f"differs from {who}: {quoted(self.bench, scenario)} gives "
-            f"{described(against.new)[:80]}, and there {described(against.old)[:80]}."
+            f"differs from {who}: {quoted(self.bench, scenario)} "
+            f"{does(against.new)}, and there {does(against.old)}."
         )
         before, after = (r._replace(steps=r.steps[: step + 1]) for r in (pair.before, pair.after))
         expected = [Expectation(step, against.old)]
