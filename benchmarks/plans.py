@@ -102,7 +102,9 @@ async def worker_tools(stack: LocalStack, repo: Repo, repeats: int) -> None:
             await call("worker_diff", "(while it runs)", session=name)
             await call("worker_stop", session=name)
             await call("msg_read")
-            await call("dispatch_worker", "(wait, no change)", agent="noop", prompt="Go.", wait=True)
+            await call(
+                "dispatch_worker", "(wait, no change)", agent="noop", prompt="Go.", wait=True
+            )
         await call("dispatch_worker", "(wait, audited)", agent="fixer", prompt="Go.", wait=True)
         await call("verify_patch", "(two gates)", patch=repo.diff(FIX).decode())
         await call("worktree_promote", "(two gates)", session="fixer-1")

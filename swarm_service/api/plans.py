@@ -20,6 +20,7 @@ from swarm_service.workflows.agent.request import Work
 from swarm_service.workflows.merge.request import Target
 from swarm_service.workflows.plan.request import (
     BUILT_IN,
+    NO_FOREMAN,
     Gate,
     Item,
     Order,
@@ -37,6 +38,7 @@ _ENDINGS: dict[str, State] = {"done": "completed", "cancelled": "cancelled", "fa
 # The other gates start agents, word their prompts, or override a check.
 _FOR_SUBMITTERS = ("done", "merge", "freeze")
 _LISTED_FILES = 200
+_KEPT_SETTINGS = ("agent", "capacity", "agent_seconds", "quiet_seconds")
 
 
 class StartPlan(PlanSettings):
@@ -119,7 +121,12 @@ def _attach(services: Coordinator, job: Job, order: StartPlan, *, is_same: bool)
             "The file differs from the plan that is running, which goes on as it was. To change "
             f"it: `swarm plan reset`, `swarm cancel {job.id}`, and start again."
         )
+    running = plan_state(services, job).request
+    given = [name for name in _KEPT_SETTINGS if name in order.model_fields_set]
+    if kept := [name for name in given if getattr(order, name) != getattr(running, name)]:
+        notices.append(f"The plan keeps the settings that it started with: {', '.join(kept)}.")
     if order.foreman and job.ended is None:
+        _check_agents(services, [order.foreman])
         services.engine.signal(job.id, "appoint", {"foreman": order.foreman})
     return Started(attached=True, notices=notices, status=plan_status(services, job.id))
 
@@ -131,6 +138,9 @@ def _request(services: Coordinator, order: StartPlan, plan: Plan) -> PlanRequest
         "checks": order.checks or plan.checks,
         "auto_advance": plan.auto_advance if order.auto_advance is None else order.auto_advance,
     }
+    if order.foreman != NO_FOREMAN:
+        builders = (item.agent or order.agent for item in plan.items)
+        _check_agents(services, [order.foreman or BUILT_IN, *builders])
     base = read_tip(mirror, order.target)
     request = PlanRequest(
         **order.model_dump(include=set(PlanSettings.model_fields) - {"target"}),
@@ -146,6 +156,15 @@ def _request(services: Coordinator, order: StartPlan, plan: Plan) -> PlanRequest
     items = _as_in_git(mirror, tip, request.plan)
     plan = request.plan.model_copy(update={"items": items})
     return request.model_copy(update={"tip": tip, "plan": plan})
+
+
+def _check_agents(services: Coordinator, agents: list[str]) -> None:
+    """On a farm only the workers know, and an agent that cannot start holds the plan."""
+    if services.settings.socket:
+        from swarm_service.agents.launch import find_agent
+
+        for agent in sorted(set(agents) - {BUILT_IN, NO_FOREMAN}):
+            find_agent(services.settings.home, agent)
 
 
 def _feature_branch(plan: str) -> str:

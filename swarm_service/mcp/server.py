@@ -12,6 +12,7 @@ from functools import wraps
 from typing import Any
 
 from mcp.server.fastmcp import FastMCP
+from mcp.server.fastmcp.server import Settings
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from swarm_service.mcp.board_tools import BoardTools
@@ -33,8 +34,10 @@ _HEARTBEAT_SECONDS = 10
 
 def serve(request: VerifyRequest) -> None:
     """The coordinator is first reached by a call, so that the server starts anywhere."""
+    # The SDK leaves this model incomplete, and pydantic warns of that at every start.
+    Settings.model_rebuild()
     server = FastMCP("swarm", instructions=_INSTRUCTIONS, log_level="WARNING")
-    team = Team(request, starts_work=True)
+    team = Team(request)
     for tools in (WorkerTools(team), BoardTools(team), PlanTools(team)):
         for name, tool in inspect.getmembers(tools, inspect.ismethod):
             if not name.startswith("_") and is_offered(name, team.badge):

@@ -24,11 +24,23 @@ def start_plan(
     found = team.checkout.root / ".pan/continue.json"
     if record or found.exists():
         order["record"] = read_document(record or str(found))
+    # Replacing the local stack would wait for the very plan that we attach to.
+    if not _is_open(team, order["document"]):
+        team.begin_work()
     order |= team.place(place["into"], place["remote"])
     target = order["target"]
     if target["location"] == str(team.checkout.root) and not target["remote"] and team.has_origin:
         order["backup"] = {**target, "remote": "origin"}
     return {"format": 1, **team.client.post("/v1/plans", order)}
+
+
+def _is_open(team: Team, document: Any) -> bool:
+    try:
+        name = str(document["plan"]["id"]).strip()
+    except (KeyError, TypeError):
+        return False
+    jobs = team.client.jobs(kind="plan", repository=team.repository, status="running")
+    return any(job["summary"].get("plan") == name for job in jobs)
 
 
 class RemotePlan:

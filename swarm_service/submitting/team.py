@@ -4,6 +4,7 @@ import base64
 import getpass
 import json
 import os
+import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -39,19 +40,24 @@ def poll(ask: Callable[[float], Json], enough: Callable[[Json], object], seconds
 
 
 class Team:
-    """`request` has the checkout, and the options for all that is verified.
+    """`request` has the checkout, and the options for all that is verified."""
 
-    Only a caller that `starts_work` may have a local stack with other settings replaced.
-    """
-
-    def __init__(self, request: VerifyRequest, *, starts_work: bool = False) -> None:
+    def __init__(self, request: VerifyRequest) -> None:
         self.request = request
         self.badge: Json = json.loads(os.environ.get(BADGE_VARIABLE) or "{}")
-        self._starts_work = starts_work
+        self._thread = threading.local()
 
-    @cached_property
+    @property
     def client(self) -> Client:
-        return connect(reading=not self._starts_work)
+        """Each MCP call has its own thread, and so finds the stack anew, even after `down`."""
+        if not hasattr(self._thread, "client"):
+            self._thread.client = connect(reading=True)
+        client: Client = self._thread.client
+        return client
+
+    def begin_work(self) -> None:
+        """New work must run under the caller's own settings, which may replace the local stack."""
+        self._thread.client = connect()
 
     @cached_property
     def checkout(self) -> Checkout:
@@ -68,12 +74,10 @@ class Team:
         return self.checkout.git.text("config", "--default=", "user.name") or getpass.getuser()
 
     def get(self, *path: str, **query: str | float) -> Json:
-        target = self._path(path)
-        return dict(self.client.get(target, query))
+        return dict(self.client.get(self._path(path), query))
 
     def post(self, *path: str, body: Mapping[str, Any] | None = None, **query: str | float) -> Json:
-        target = self._path(path)
-        return {"format": 1, **self.client.post(target, body, query)}
+        return {"format": 1, **self.client.post(self._path(path), body, query)}
 
     def place(self, into: str | None, remote: str | None) -> Json:
         """The repository, target and options of work that starts from a branch."""
@@ -92,6 +96,7 @@ class Team:
         """Returns once the worker runs, or with `wait` once its work has been checked."""
         from swarm_service.board.clarifying import must_clarify
 
+        self.begin_work()
         body = {**self.place(None, None), **{k: v for k, v in order.items() if v is not None}}
         del body["repository"]
         body["options"] = {**body.get("options", {}), "kind": kind}
@@ -117,7 +122,6 @@ class Team:
     def promote(self, name: str) -> Json:
         """The outcome of the merge, or of its verification if a person must approve it."""
         job = self.post("workers", name, "promotion")["id"]
-        waiting = None
         for event in self.client.events(job):
             waiting = event["data"] if event["name"] == "review" else None
             if waiting and self.client.job(job)["summary"].get("outcome") == "review":
@@ -134,6 +138,7 @@ class Team:
     def verify(self, **given: Any) -> Json:
         """A report. An agent of ours is held to its own base, goal and scope."""
         if not self.badge:
+            self.begin_work()
             return verify(self.client, replace(self.request, **given))
         checkout = Checkout(self.request.repo)
         tree = take_snapshot(checkout, untracked=True).tree

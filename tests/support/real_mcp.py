@@ -34,7 +34,9 @@ class Model(BaseHTTPRequestHandler):
     def do_POST(self):
         text = self.rfile.read(int(self.headers["Content-Length"])).decode()
         request = json.loads(text)
-        blocks = [b for m in request["messages"] if type(m["content"]) is list for b in m["content"]]
+        blocks = [
+            b for m in request["messages"] if type(m["content"]) is list for b in m["content"]
+        ]
         results = [block["content"] for block in blocks if block["type"] == "tool_result"]
         cue = next((cue for cue in CALLS if cue in text and request.get("tools")), None)
         waiting = CALLS[cue][len(results) :] if cue else []

@@ -67,7 +67,7 @@ def gate(function: _Function) -> _Function:
 def start(file: str, record: str | None, as_json: bool, **given: Any) -> None:
     """Start the xBRIEF plan in FILE, or attach to it."""
     names = ("repo", "policy", "budget", "test_args", "python", "sandbox")
-    team = Team(VerifyRequest(**{name: given.pop(name) for name in names}), starts_work=True)
+    team = Team(VerifyRequest(**{name: given.pop(name) for name in names}))
     place = {name: given.pop(name) for name in ("into", "remote")}
     started = start_plan(team, file, record, place, given)
     status = started.pop("status")

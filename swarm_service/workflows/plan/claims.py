@@ -17,7 +17,8 @@ def as_seen_by(plan: str, claim: Claim) -> Claim:
 
 
 def claim(turn: Turn, order: Order) -> p.Json:
-    assert order.claim is not None
+    if order.claim is None:
+        raise BadInput("There is nothing to claim.")
     plan = turn.request.plan.id
     wanted = as_seen_by(plan, order.claim)
     if wanted.item and (slot := turn.slot(wanted.item)).phase not in _FOR_A_PERSON:

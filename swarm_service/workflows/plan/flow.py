@@ -47,7 +47,10 @@ def step(state: PlanState, event: p.Event) -> tuple[PlanState, list[p.Action]]:
         state.created, before = event.at, {}
         foreman.record(turn, Session(at=event.at, reason="start", note=state.foreman.name))
     elif isinstance(event, p.Signalled):
-        _signalled(turn, event)
+        try:
+            _signalled(turn, event)
+        except ValidationError as error:
+            raise BadInput(f"The arguments of {event.name} are not valid: {error}") from None
     else:
         kind, _, name = event.key.split(":", 2)
         _HANDLERS[kind](turn, name, event)
@@ -77,11 +80,8 @@ def _signalled(turn: Turn, event: p.Signalled) -> None:
 def _gate(turn: Turn, event: p.Signalled) -> p.Json:
     if event.name not in _GATES:
         raise BadInput(f"A plan has no gate {event.name!r}. It has: {', '.join(_GATES)}.")
-    try:
-        order = Order.model_validate({"by": event.sender, **event.data})
-    except ValidationError as error:
-        raise BadInput(f"The arguments of {event.name} are not valid: {error}") from None
-    if order.from_foreman and (order.operator or event.name not in FOREMANS_GATES):
+    order = Order.model_validate({"by": event.sender, **event.data})
+    if order.from_foreman and (order.operator or event.name not in _FOREMANS_GATES):
         raise BadInput("Only an operator can do that.")
     reply = _GATES[event.name](turn, order)
     if event.name in ("stop", "reset"):
@@ -140,7 +140,7 @@ def _is_complete(state: PlanState) -> bool:
     return is_checked and sum(at_rest) == len(state.request.plan.items)
 
 
-FOREMANS_GATES = ("dispatch", "done", "merge", "recover", "freeze", "note")
+_FOREMANS_GATES = ("dispatch", "done", "merge", "recover", "freeze", "note")
 _GATES: dict[str, Callable[[Turn, Order], p.Json]] = {
     "dispatch": slots.dispatch,
     "done": slots.done,

@@ -48,7 +48,11 @@ def merge(turn: Turn, order: Order) -> p.Json:
 def awaits_review(turn: Turn, waiting: p.Json) -> str | None:
     """The name of the slot whose merge now waits for `swarm approve`."""
     for name, slot in turn.state.slots.items():
-        if slot.merge and slot.merge.job == waiting["job"] and slot.phase in ("merging", "review"):
+        if (
+            slot.merge
+            and slot.merge.job == waiting.get("job")
+            and slot.phase in ("merging", "review")
+        ):
             result = MergeResult.model_validate({k: v for k, v in waiting.items() if k != "job"})
             _record(turn, name, result)
             slot.phase, slot.failure, slot.detail = "review", "review", result.reason

@@ -196,6 +196,9 @@ def conclude(
     attempt = slot.attempt
     if result and result.status == "finished":
         attempt.completion = attempt.completion or "inferred"
+    elif attempt.completion == "inferred" and result and result.work.tree != attempt.committed_tree:
+        # It woke just as it was stopped, so the evidence was not stable after all.
+        attempt.completion, then = "", "park" if turn.state.hold else "nudge"
     if result and attempt.completion and result.work.files:
         audit(turn, name)
         _finish(turn, name)

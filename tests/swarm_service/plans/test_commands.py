@@ -50,6 +50,8 @@ def test_a_refused_plan_leaves_nothing_behind(shop):
     shop.file.write_text(json.dumps(xbrief([buildable("a"), buildable("b")], ["ab", "ba"])))
     refused = shop.plan("start", shop.file)
     assert (refused.code, "cycle: a -> b -> a" in refused.err) == (2, True)
+    shop.file.write_text(json.dumps(xbrief([buildable("a"), buildable("b")])))
+    assert "There is no agent 'nobody'" in shop.plan("start", shop.file, "--agent", "nobody").err
     assert shop.repo.git("branch", "--format=%(refname:short)") == "main"
     assert "has no plan" in shop.plan("status").err
 

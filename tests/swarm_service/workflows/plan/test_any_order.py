@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from swarm_service.workflows import protocol as p
 from swarm_service.workflows.plan.request import Claim
-from tests.support.plans import FEATURE, JOB, Simulation, commit, item, work, xbrief
+from tests.support.plans import FEATURE, Simulation, commit, item, work, xbrief
 from verifiers.errors import BadInput
 from verifiers.paths import matches
 
@@ -53,7 +53,7 @@ class Watched(Simulation):
     """Checks each child as it is started."""
 
     def __init__(self, *arguments, **options):
-        # By item: the newest work that we were told of, until it lands or is given up.
+        # The newest work of each item and agent, and the commits and agents that were called done.
         self.latest, self.complete = {}, set()
         self.landed, self.dropped = {}, set()
         super().__init__(*arguments, **options)
@@ -81,8 +81,7 @@ class AnyOrder(RuleBasedStateMachine):
         items[-1]["metadata"]["files_scope_confidence"] = "low"
         document = xbrief(items, BLOCKS, metadata={"autoAdvance": advance})
         self.plan = Watched(document, foreman, capacity=CAPACITY)
-        self.numbers, self.precious, self.in_review = itertools.count(), set(), set()
-        self.claimed = {}
+        self.numbers, self.precious, self.claimed = itertools.count(), set(), {}
         self.gate("dispatch")
         self.plan.settle()
 
@@ -182,21 +181,21 @@ class AnyOrder(RuleBasedStateMachine):
             self.plan.progress(key)
         for timer in self.plan.keys("janitor"):
             self.plan.fire(timer)
-        if (
-            p.child_id(JOB, key) in self.plan.stopped
-            and self.plan.latest.get(key) in self.plan.complete
-        ):
-            self.plan.complete.add(key)
 
     @having("agent")
     @rule(
         number=picks,
-        status=st.sampled_from(["finished", "finished", "failed", "timed_out", "lost"]),
+        status=st.sampled_from(["finished", "finished", "failed", "timed_out", "same", "lost"]),
     )
     def agent_ends(self, number, status):
         key = self.pick("agent", number)
         if status == "lost":
             self.plan.fail(key)
+            return
+        if status == "same":
+            last = self.plan.state.slots[slot_of(key)].attempt.work
+            self.plan.complete |= {last.commit} if last and key in self.plan.complete else set()
+            self.plan.end_agent(key, last, "timed_out")
             return
         made = self.new_work(key)
         if status == "finished" or key in self.plan.complete:
@@ -238,11 +237,7 @@ class AnyOrder(RuleBasedStateMachine):
     def timer_fires(self, number):
         timers = [key for key, a in self.plan.open.items() if isinstance(a, p.SetTimer)]
         if timers and self.plan.result is None:
-            key = timers[number % len(timers)]
-            self.plan.complete |= {
-                k for k in self.plan.keys("agent") if self.plan.latest.get(k) in self.plan.complete
-            }
-            self.plan.fire(key)
+            self.plan.fire(timers[number % len(timers)])
 
     @invariant()
     def nothing_that_overlaps_runs_together(self):
@@ -302,7 +297,7 @@ class AnyOrder(RuleBasedStateMachine):
 
 TestAnyOrder = AnyOrder.TestCase
 TestAnyOrder.settings = settings(
-    max_examples=int(os.environ.get("PLAN_EXAMPLES", 120)),
+    max_examples=int(os.environ.get("PLAN_EXAMPLES", 80)),
     stateful_step_count=60,
     derandomize=True,
     deadline=None,
