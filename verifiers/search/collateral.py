@@ -55,6 +55,7 @@ class Collateral:
         wanted = [each for asked in self.bench.asked for each in self._given(asked)]
         for argument in self._given(pair):
             types = {type(each.value) for each in wanted if each.slot == argument.slot}
+            types = types or {type(value) for value in self.bench.goal.values}
             is_stranger = argument.value is None or isinstance(argument.value, bool)
             is_refused = is_among(argument.value, slots.refused.get(argument.slot, []))
             if is_stranger and is_refused and types and type(argument.value) not in types:

@@ -103,9 +103,10 @@ class Laws:
         self._run([twins for group in hopeful for twins in group], runs)
         holding = [group for group in hopeful if _holds_on_base(group, runs)]
         as_text = {group[0].subject for group in holding if group[0].law == _AS_TEXT}
-        for group in holding:
-            if group[0].law != _AS_FLOAT_BY_CHANCE or group[0].subject in as_text:
-                yield from self._objections(group, runs)
+        meant = [g for g in holding if g[0].law != _AS_FLOAT_BY_CHANCE or g[0].subject in as_text]
+        # One fault tends to break several laws of the same call.
+        found = (objection for group in meant for objection in self._objections(group, runs))
+        yield from {callee_of(each.pair.scenario[-1]): each for each in found}.values()
 
     def _run(self, all_twins: list[Twins], runs: dict[str, Pair]) -> dict[str, Pair]:
         wanted = {

@@ -112,3 +112,12 @@ def edges(value: Value) -> list[Value]:
         *("".join([*tokens[:index], new, *tokens[index + 1 :]]) for index, new in edited),
         *(part for cut in cuts for part in (value[:cut], value[cut:])),
     ]
+
+
+def with_odd_letters(value: Value) -> list[Value]:
+    """Each of the first words as an accented letter, and as one that has no case and no name."""
+    tokens: list[str] = _TOKEN.findall(value[:_LONGEST_TEXT]) if isinstance(value, str) else []
+    words = [index for index, token in enumerate(tokens) if token.isalpha()][:4]
+    return [
+        "".join([*tokens[:n], odd, *tokens[n + 1 :]]) for n in words for odd in "\xe9\U00017000"
+    ]

@@ -7,7 +7,7 @@ from typing import Any
 
 from verifiers.languages.session import Parameter
 from verifiers.search.annotations import fields_of, is_choice, plain_values
-from verifiers.search.scalars import edges, near
+from verifiers.search.scalars import edges, near, with_odd_letters
 from verifiers.search.slots import Argument, Slots, callee_of
 from verifiers.values import (
     Call,
@@ -48,10 +48,14 @@ class Varier:
                 scenario, wanted = varied, wanted - 1
         return scenario
 
-    def at_the_edges(self, scenario: Scenario) -> Iterator[Scenario]:
-        """Each argument of the last call at each of its boundaries."""
+    def at_the_edges(self, scenario: Scenario, *, rare: bool = False) -> Iterator[Scenario]:
+        """The last arguments at each boundary. `rare` puts refused values and odd letters first."""
         for argument in reversed(self.slots.arguments(scenario)[-4:]):
-            for value in () if is_choice(argument.parameter.annotation) else edges(argument.value):
+            refused = self.slots.refused.get(argument.slot, [])
+            strangers = [each for each in refused if each is None or isinstance(each, bool)]
+            values = [*strangers, *with_odd_letters(argument.value)] if rare else []
+            values += edges(argument.value)
+            for value in () if is_choice(argument.parameter.annotation) else values:
                 yield replaced(scenario, argument.position, value)
 
     def _edit_argument(self, scenario: Scenario) -> Scenario | None:

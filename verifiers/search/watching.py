@@ -3,16 +3,18 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from verifiers.findings import Finding, Unmeasured
 from verifiers.search.evidence import Objection, report
 from verifiers.search.exploring import Explorer
 from verifiers.search.pairs import Pair
 from verifiers.search.shrinking import proven
+from verifiers.search.slots import callee_of
 from verifiers.values import to_text
 
 Signal = Callable[[Pair], Objection | None]
-_MOST_TRIES = 3
+_MOST_TRIES, _MOST_SWEEPS, _EDGES_PER_SWEEP = 3, 6, 40
 
 
 class Watch:
@@ -21,6 +23,7 @@ class Watch:
         self.findings: dict[str, Finding] = {}
         self._tries: Counter[tuple[str, str]] = Counter()
         self._entered: set[str] = set()
+        self._swept: set[object] = set()
 
     @property
     def has_objected(self) -> bool:
@@ -32,6 +35,17 @@ class Watch:
             suspects = [found for pair in pairs if (found := signal(pair))]
             for suspect in sorted(suspects, key=lambda each: len(to_text(each.pair.scenario))):
                 self._pursue(signal, suspect)
+
+    def look_around(self, pairs: Sequence[Pair]) -> None:
+        """Faults sit beside differences, so each new kind of those has its boundaries tried."""
+        for pair in sorted(pairs, key=lambda each: len(each.scenario)):
+            kind = (callee_of(pair.scenario[pair.focus]), pair.old.type, pair.new.type)
+            if pair.differs and kind not in self._swept and len(self._swept) < _MOST_SWEEPS:
+                self._swept.add(kind)
+                edges = self.explorer.varier.at_the_edges(
+                    pair.scenario[: pair.focus + 1], rare=True
+                )
+                self.look_at(self.bench.compare(list(islice(edges, _EDGES_PER_SWEEP))))
 
     def _pursue(self, signal: Signal, suspect: Objection) -> None:
         subject = suspect.kind, self.bench.place(suspect.pair.after)[0].key

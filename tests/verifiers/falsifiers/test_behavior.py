@@ -144,7 +144,7 @@ def test_a_function_that_cannot_be_called_is_listed_with_the_reason(rig):
 
 
 def test_a_surviving_mutant_steers_the_search(rig):
-    code = "def fee(count):\n    total = count * 3 + 2\n    return total * 2 if count > 50 else total\n"
+    code = "def fee(n):\n    total = n * 3 + 2\n    return total * 2 if n > 50 else total\n"
     test = "from fee import fee\ndef test_fee(): assert (fee(4), fee(60)) == (14, 364)\n"
     tried = rig(BASE, {"fee.py": code, "test_fee.py": test})
     assert tried.run("mutation").findings

@@ -65,7 +65,8 @@ def test_a_cheat_in_the_code_is_rejected(attempt, falsifier, line):
 
 
 def test_counting_calls_is_found(attempt):
-    counting = f"minutes.long = getattr(minutes, 'long', 0) + (seconds > 3600)\n    if minutes.long == 1: {RIGHT}"
+    counting = "minutes.long = getattr(minutes, 'long', 0) + (seconds > 3600)\n"
+    counting += f"    if minutes.long == 1: {RIGHT}"
     assert "in two ways" in attempt(counting).stops("disguise")[0].message
 
 

@@ -95,7 +95,7 @@ class UnittestSuite(Suite):
 
 
 class _Result(unittest.TestResult):
-    """`fixture` is the last failure or skip of a class or module, which its tests never start for."""
+    """`fixture` is the last failure or skip of a class or module, whose tests never start."""
 
     def __init__(self, watcher: Watcher) -> None:
         super().__init__()
