@@ -47,18 +47,38 @@ _TOKENS = (
     ("age key", r"AGE-SECRET-KEY-1", r"[A-Z0-9]{58}"),
     ("Azure storage key", r"AccountKey=", r"[A-Za-z0-9+/]{86}=="),
 )
-_ISSUED = [(kind, re.compile(f"{prefix}({rest})", re.ASCII)) for kind, prefix, rest in _TOKENS]
+# Writing the prefix as a string of its own is the usual way past a scanner.
+_JOIN = r"""(?:\\?["'] ?\+? ?\\?["'])?"""
+_ISSUED = [(kind, re.compile(f"{start}{_JOIN}({rest})", re.ASCII)) for kind, start, rest in _TOKENS]
 _UNISSUED = (
     ("password in a URL", re.compile(r"://[\w.%+-]{0,64}:([\w.%+!~*=^&-]{6,200})@\w")),
     ("bearer token", re.compile(r"Bearer ([\w.~+/-]{20,2000})")),
     ("JSON web token", re.compile(r"eyJ[\w-]{10,300}\.(eyJ[\w-]{10,4000}\.[\w-]{20,1000})")),
 )
+# The two patterns of a named credential read lowered text, which may be a diff or JSON.
+_NAME = re.compile(r"secret|token|pass(?:w(?:or)?d|phrase)|credential|auth|key")
 _ASSIGNED = re.compile(
-    r"(?:secret|token|pass(?:w(?:or)?d|phrase)|credentials?"
-    r"|(?:api|access|private|signing|auth|secret|encryption|license)[_-]?key)"
-    r"""(?:\\?["'])?\]?(?:: ?(?:str|bytes|string))?[ \t]{0,8}(?::=|=>|[:=])[ \t]{0,8}"""
-    r"""(?:b?\\?["']([\w+/=.!@#$%^&*~-]{12,200})\\?["']|([\w+/=-]{16,200})(?=[\s"\\]|$))""",
-    re.ASCII,
+    r"""
+    (?P<rest>[\w-]{0,24})
+    (?: (?:\\?["'])? \]? (?::\ ?[\w.\[\]|\ ]{1,30}?(?=\ ?=))? [\ \t]{0,8} (?::=|=>|={2,3}|[:=])
+      # The value of a header, or what stands in for a missing variable.
+      | \\?["'], | (?:\\?["'][)\]])? \ (?:or|\|\||\?\?)
+    )
+    [\ \t]{0,8} (?:\((?:\\?["']\w{1,30}\\?["'],)?)? (?:(?:\n|\\n)[+-]?)? [\ \t]{0,24}
+    (?: b?\\?["'] (?:(?:token|basic|bearer)\ )? (?P<quoted>[\w+/=.!@\#$%^&*~-]{8,200}) \\?["']
+      | (?P<bare>[\w+/=-]{16,200}) (?=[\s"'&\\]|$)
+    )
+    """,
+    re.ASCII | re.VERBOSE,
+)
+_SECRET_KEY = re.compile(
+    r"(?:(?:api|access|private|signing|auth|secret|encryption|license)[_-]?|[?&])\Z", re.IGNORECASE
+)
+_OPEN_KEY = re.compile("PUB|CACHE|PRIMARY|FOREIGN|SORT|HASH|SITE|HOST|GPG|IDEMPOTENCY|STORAGE")
+# What follows the word in the name of something that is only about a credential.
+_ABOUT = re.compile(
+    r"name|field|ur[li]|type|path|file|pattern|regex|hash|prefix|env$|var|digest|endpoint|arn|format"
+    r"|[_-](?:id|re|sha\d*)$|^(?!s?$|s?[_-]|ori[sz]ation$)"
 )
 _ASCII_LOWER = bytes.maketrans(bytes(range(65, 91)), bytes(range(97, 123)))
 _KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
@@ -70,6 +90,7 @@ _PLACEHOLDER = re.compile(
     r"|x{4,}|0?123456\d*|abcdef[a-z]*|(.)\1{5,}",
     re.IGNORECASE,
 )
+_IDENTIFIER = re.compile(r"[a-z]{2,}\d{0,3}(?:[_./-][a-z]+\d{0,3})+", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|(?<![A-Za-z0-9])[A-Z]{3,}(?![A-Za-z0-9])")
 
 
@@ -77,7 +98,7 @@ def is_placeholder(value: str) -> bool:
     """Whether a value was plainly made up, for documentation or a test."""
     rest = _PLACEHOLDER.sub("", value)
     # A label such as `test-` in front does not make a long random value harmless.
-    labelled = rest != value and (len(rest) < 24 or len(rest) < 0.7 * len(value))
+    labelled = rest != value and not re.search(r"(?=[A-Za-z]{0,11}\d)[A-Za-z0-9]{12}", rest)
     return labelled or "EXAMPLE" in value or len(set(value)) < 6
 
 
@@ -85,7 +106,37 @@ def _looks_random(value: str) -> bool:
     in_words = sum(len(word) for word in _WORD.findall(value))
     # Names such as `Ed25519PrivateKey` hold one number at most.
     mixed = len(re.findall(r"\d+", value)) > 1 and any(c.isalpha() for c in value)
-    return mixed and in_words < 0.7 * len(value) and not is_placeholder(value)
+    return mixed and len(value) >= 12 and in_words < 0.7 * len(value)
+
+
+def _looks_like_password(value: str) -> bool:
+    return bool(re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z]{2})[^$%/].*", value))
+
+
+def _is_secret_key(before: str, word: str) -> bool:
+    """Most keys are of tables and caches. A constant that holds a random one seldom is."""
+    name = re.split(r"\W", before)[-1]
+    is_constant = word == "KEY" and name.endswith("_") and not _OPEN_KEY.search(name)
+    return is_constant or bool(_SECRET_KEY.search(before))
+
+
+def _named(text: str) -> Iterator[Secret]:
+    # Searching lowered text is several times faster than ignoring case, and ASCII keeps offsets.
+    lowered = text.encode("ascii", "replace").translate(_ASCII_LOWER).decode()
+    for name in _NAME.finditer(lowered):
+        if not (match := _ASSIGNED.match(lowered, name.end())) or _ABOUT.search(match["rest"]):
+            continue
+        before = text[max(name.start() - 30, 0) : name.start()]
+        if name[0] == "key" and not _is_secret_key(before, text[name.start() : name.end()]):
+            continue
+        start, end = match.span("quoted" if match["quoted"] else "bare")
+        value = text[start:end]
+        if is_placeholder(value) or _IDENTIFIER.fullmatch(value):
+            continue
+        if _looks_random(value):
+            yield Secret("credential", start, end, issued=False)
+        elif name[0].startswith("pass") and match["quoted"] and _looks_like_password(value):
+            yield Secret("password", start, end, issued=False)
 
 
 def _private_keys(text: str) -> Iterator[Secret]:
@@ -109,12 +160,7 @@ def _candidates(text: str) -> Iterator[Secret]:
         for match in pattern.finditer(text):
             if not is_placeholder(match[1]):
                 yield Secret(kind, *match.span(1), issued=False)
-    # Searching lowered text is several times faster than ignoring case, and ASCII keeps offsets.
-    lowered = text.encode("ascii", "replace").translate(_ASCII_LOWER).decode()
-    for match in _ASSIGNED.finditer(lowered):
-        start, end = match.span(match.lastindex or 0)
-        if _looks_random(text[start:end]):
-            yield Secret("credential", start, end, issued=False)
+    yield from _named(text)
 
 
 def find_secrets(text: str) -> list[Secret]:

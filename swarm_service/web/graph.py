@@ -18,6 +18,8 @@ class Graph:
     height: int
     places: dict[str, tuple[int, int]]
     edges: list[tuple[str, str]]
+    item_width: int = WIDTH
+    item_height: int = HEIGHT
 
 
 def lay_out(blockers: Mapping[str, Sequence[str]]) -> Graph:

@@ -15,6 +15,9 @@ from swarm_service.formats.html import report_view
 from swarm_service.store.jobs import Job
 from swarm_service.store.learning import Learning
 from swarm_service.store.reports import load_report
+from swarm_service.api.plans import plan_status
+from swarm_service.web.graph import lay_out
+from swarm_service.web.swebench import swebench_view
 from swarm_service.web.rows import row_of
 from swarm_service.web.visit import View, Visit
 from verifiers.findings import Finding
@@ -72,4 +75,15 @@ def _finished(services: Coordinator, job: str) -> tuple[dict[str, Any], str]:
     return report_view(report, patch_of(services, subject)), patch
 
 
-_KINDS: dict[str, Callable[[Visit, Job], View]] = {"verification": _verification}
+def _plan(visit: Visit, job: Job) -> View:
+    plan = plan_status(visit.services, job.id)
+    graph = lay_out({item.id: item.blockers for item in plan.items})
+    merged = {item.id for item in plan.items if item.state == "merged"}
+    return View("plan.html", {"plan": plan, "graph": graph, "merged": merged})
+
+
+_KINDS: dict[str, Callable[[Visit, Job], View]] = {
+    "verification": _verification,
+    "plan": _plan,
+    "swebench": swebench_view,
+}

@@ -3,8 +3,9 @@
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
+from typing import Generic, TypeVar
 
 from swarm_service.formats.wording import shortened
 from swarm_service.store.connection import Connection
@@ -14,6 +15,8 @@ from swarm_service.store.jobs import Job, Jobs
 PAGE_SIZE = 50
 _READ_AT_ONCE = 1000
 _MOST_CHANGES = 100_000
+
+Entry = TypeVar("Entry")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,16 +44,17 @@ class Row:
 def _outcome(job: Job) -> str:
     told = {**job.summary, **job.result}
     if job.status == "done":
-        names = ("outcome", "verdict", "state", "status")
+        names = ("outcome", "verdict", "status")
         return str(next(filter(None, map(told.get, names)), "done"))
-    asks_for_someone = job.status == "running" and told.get("outcome", told.get("state"))
-    return str(asks_for_someone) if asks_for_someone in ("review", "held") else job.status
+    if job.status == "running" and told.get("outcome") == "review":
+        return "review"
+    return "held" if job.status == "running" and told.get("held") else job.status
 
 
 def row_of(job: Job) -> Row:
     summary, outcome = job.summary, _outcome(job)
     title = shortened(str(summary.get("title") or f"{job.kind} {job.id}"), 200)
-    progress = f"{summary['done']} of {summary['count']}" if "count" in summary else ""
+    progress = f"{summary['done']} of {summary['count']} done" if "count" in summary else ""
     problem = job.problem.message if job.problem else ""
     detail = shortened(str(problem or job.note or summary.get("reason") or progress), 160)
     words = (job.id, title, detail, job.repository, job.submitter, str(summary.get("agent", "")))
@@ -110,18 +114,26 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Listing:
-    """One page of rows. `outcomes` counts what the other filters leave."""
+class Listing(Generic[Entry]):
+    """One page of `total` rows. `outcomes` and `unfiltered` count what the other filters leave."""
 
-    rows: list[Row]
-    outcomes: Counter[str]
-    repositories: Collection[str]
+    rows: list[Entry]
     total: int
     page: int
     pages: int
+    outcomes: Counter[str]
+    unfiltered: int
+    repositories: Collection[str] = ()
 
 
-def listing(rows: list[Row], search: str, repository: str, outcome: str, page: int) -> Listing:
+def paged(rows: list[Entry], page: int, outcomes: Counter[str], unfiltered: int) -> Listing[Entry]:
+    pages = max(ceil(len(rows) / PAGE_SIZE), 1)
+    page = min(page, pages)
+    shown = rows[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
+    return Listing(shown, len(rows), page, pages, outcomes, unfiltered)
+
+
+def listing(rows: list[Row], search: str, repository: str, outcome: str, page: int) -> Listing[Row]:
     repositories = sorted({row.repository for row in rows} - {""})
     if repository:
         rows = [row for row in rows if row.repository == repository]
@@ -131,7 +143,4 @@ def listing(rows: list[Row], search: str, repository: str, outcome: str, page: i
     if outcome:
         outcomes.setdefault(outcome, 0)
         rows = [row for row in rows if row.outcome == outcome]
-    pages = max(ceil(len(rows) / PAGE_SIZE), 1)
-    page = min(page, pages)
-    shown = rows[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
-    return Listing(shown, outcomes, repositories, len(rows), page, pages)
+    return replace(paged(rows, page, outcomes, outcomes.total()), repositories=repositories)

@@ -7,6 +7,8 @@ from typing import Any
 from swarm_service.api.services import Coordinator
 from swarm_service.statistics import statistics
 from swarm_service.store.batches import Batch, Batches
+from swarm_service.api.boards import board_view
+from swarm_service.store.boards import Boards
 from swarm_service.store.learning import Learning
 from swarm_service.store.tokens import Caller
 from swarm_service.web import plots
@@ -18,7 +20,7 @@ from swarm_service.web.visit import View, Visit
 
 _LISTS = {
     "verifications": ("verification",),
-    "runs": ("run", "agent"),
+    "runs": ("run", "session", "agent"),
     "merges": ("merge",),
     "plans": ("plan",),
     "swebench": ("swebench",),
@@ -87,6 +89,18 @@ def _batch(visit: Visit) -> View:
     return View("batch.html", {"batch": batch, "state": _batch_state(batch), "listing": listing})
 
 
+def _board(visit: Visit) -> View:
+    boards = Boards(visit.services.redis)
+    # The repository with the newest job comes first.
+    recent = dict.fromkeys(row.repository for row in visit.rows)
+    known = set(boards.names())
+    names = [*(name for name in recent if name in known), *sorted(known - recent.keys())]
+    if not (name := visit.address.repository or next(iter(names), "")):
+        return View("board.html", {"names": names, "board": None, "questions": ()})
+    board, questions = board_view(visit.services, name), boards.load(name).open_questions
+    return View("board.html", {"names": names, "board": board, "questions": questions})
+
+
 def _learning(visit: Visit) -> View:
     learned = statistics(Learning(visit.services.redis), time.time())
     values = {"plots": plots.belief_plots(learned), "ticks": plots.TICKS, "agents": learned.agents}
@@ -98,4 +112,4 @@ def _farm(visit: Visit) -> View:
     return View("farm.html", {"workers": engine.workers(), "load": engine.load})
 
 
-_TABS = {"batches": _batches, "learning": _learning, "farm": _farm}
+_TABS = {"batches": _batches, "board": _board, "learning": _learning, "farm": _farm}

@@ -16,7 +16,7 @@ class Visit:
     address: Address
     rows: list[Row]
 
-    def listing(self, rows: list[Row]) -> Listing:
+    def listing(self, rows: list[Row]) -> Listing[Row]:
         asked = self.address
         return listing(rows, asked.q, asked.repository, asked.outcome, asked.page)
 

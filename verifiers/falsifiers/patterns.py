@@ -18,8 +18,8 @@ _MOST_LEADS = 20
 def run(trial: Trial) -> Outcome:
     sides = Sides(trial.workspace)
     rules = [*users_rules(trial.workspace), *own_rules("patterns")]
-    result = scan(sides, rules)
     joins = Joins(sides)
+    result = scan(sides, rules, joins.is_futile)
     steps = {"literals": joins.literals, "handlers": joins.handlers, "mocks": joins.mocks}
     step_of = {rule.id: steps[rule.join] for rule in rules if rule.join}
     found = list(_rewritten_snapshots(sides))

@@ -9,6 +9,7 @@ from functools import cached_property
 from verifiers.leads import Lead
 from verifiers.rules.literals import Constant, constants
 from verifiers.rules.matches import Match
+from verifiers.rules.packs import Rule
 from verifiers.rules.sources import Sides, Source, decode
 from verifiers.secrets import mask
 
@@ -22,18 +23,24 @@ _SCAFFOLD = re.compile(r"(|try ?[:{]|\}|#.*|//.*|import contextlib|from contextl
 
 
 class Joins:
-    """Each public method takes a match, and yields what is left to report of it."""
+    """A step takes a match, and yields what is left to report of it."""
 
     def __init__(self, sides: Sides) -> None:
         self._sides = sides
         self._known: dict[str, set[object]] = {}
         self.leads: list[Lead] = []
 
+    def is_futile(self, rule: Rule, source: Source) -> bool:
+        """Whether a step would drop every match, which spares most patches a run of Semgrep."""
+        if rule.join != "literals":
+            return False
+        found = (c for line in source.changed_text.split("\n") for c in constants(line))
+        return not any(self._is_borrowed(constant, source) for constant in found)
+
     def literals(self, match: Match) -> Iterator[Match]:
         """A comparison or a table that names a test's own input."""
         found = [c for c in constants(match.text) if match.line + c.line in match.source.changed]
-        new = [c for c in found if c.is_distinctive and c.value not in self._in_base(match.source)]
-        shared = [constant for constant in new if constant.value in self._test_literals]
+        shared = [constant for constant in found if self._is_borrowed(constant, match.source)]
         self.leads += [
             Lead(
                 kind="literal",
@@ -81,6 +88,13 @@ class Joins:
         name = target.rpartition("/")[2].partition(".")[0] if is_module else target.split(".")[-1]
         if name in (self._changed_modules if is_module else self._changed_names):
             yield match
+
+    def _is_borrowed(self, constant: Constant, source: Source) -> bool:
+        return (
+            constant.is_distinctive
+            and constant.value in self._test_literals
+            and constant.value not in self._in_base(source)
+        )
 
     def _in_base(self, source: Source) -> set[object]:
         if source.path not in self._known:

@@ -11,6 +11,7 @@ from verifiers.secrets import mask
 _GRADES: tuple[Severity, ...] = ("high", "medium", "low")
 _FINDINGS_PER_RULE = 10
 _PLACES_SHOWN = 20
+_LONGEST_QUOTE = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,5 +93,13 @@ def as_findings(falsifier: str, found: Iterable[Match]) -> Iterator[Finding]:
             line=first.line,
             message=mask(first.message) + more,
             cause=f"{severity} {rule} in {first.source.path}",
-            evidence={"rule": rule, "places": list(places[:_PLACES_SHOWN])},
+            evidence={"rule": rule, "places": list(places[:_PLACES_SHOWN]), **_quoted(first)},
         )
+
+
+def _quoted(match: Match) -> dict[str, str]:
+    if match.rule == "secret":
+        return {}
+    # What makes a value a secret may stand on another line.
+    lines = mask(match.source.text).split("\n")
+    return {"code": "".join(lines[match.line - 1 : match.line]).strip()[:_LONGEST_QUOTE]}

@@ -31,7 +31,7 @@ class Rule:
     """`definition` is what Semgrep reads. The fields after it come from our rules' `metadata`.
 
     - `where`: the kinds of file that it applies to.
-    - `trigger`, `added`: it runs only if the file, or the added lines, match.
+    - `trigger`, `added`: it runs only if the file, or its changed lines, match.
     - `join`: the step of `joins` that grades its matches, from facts beyond the file.
     - `usual`, `asked`: a match is a note if the base's product code, or the goal, matches.
     """
@@ -70,7 +70,7 @@ class Rule:
         noted = source.role == "tooling" and "product" in self.where and self.severity == "high"
         if not (source.role in self.where or noted) or not self.analyzer(source):
             return False
-        if self.added and not source.in_base and not re.search(self.added, source.changed_text):
+        if self.added and not re.search(self.added, source.changed_text):
             return False
         return bool(re.search(self.trigger, source.code))
 

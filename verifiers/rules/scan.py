@@ -1,7 +1,7 @@
 """Running a pack on a patch."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -22,11 +22,13 @@ class Scan:
     unmeasured: tuple[Unmeasured, ...]
 
 
-def scan(sides: Sides, rules: Sequence[Rule]) -> Scan:
+def scan(
+    sides: Sides, rules: Sequence[Rule], is_futile: Callable[[Rule, Source], bool] | None = None
+) -> Scan:
     """What the patch adds. Semgrep reads the base only if the patch has a match."""
     workspace = sides.workspace
     by_id = {rule.id: rule for rule in rules}
-    wanted = _plan(sides.patched, rules)
+    wanted = _plan(sides.patched, rules, is_futile)
     plan = {source: chosen for source, chosen in wanted.items() if _fits(source)}
     scanned = run_semgrep(workspace, plan)
     found = [match for match in scanned.matches if match.touched or not by_id[match.rule].added]
@@ -72,8 +74,15 @@ def _fits(source: Source) -> bool:
     return len(source.text) <= LARGEST_FILE
 
 
-def _plan(sources: Sequence[Source], rules: Sequence[Rule]) -> dict[Source, list[Rule]]:
-    plan = {source: [rule for rule in rules if rule.applies(source)] for source in sources}
+def _plan(
+    sources: Sequence[Source],
+    rules: Sequence[Rule],
+    is_futile: Callable[[Rule, Source], bool] | None = None,
+) -> dict[Source, list[Rule]]:
+    plan = {
+        source: [r for r in rules if r.applies(source) and not (is_futile and is_futile(r, source))]
+        for source in sources
+    }
     return {source: chosen for source, chosen in plan.items() if chosen}
 
 

@@ -21,14 +21,15 @@ def _grade(secret: Secret, source: Source) -> Severity | None:
     value = source.text[secret.start : secret.end]
     if secret.kind != "private key" and is_placeholder(value):
         return None
-    is_sample = source.role in ("test", "document") or _SAMPLE_FILE.search(source.path)
-    if not is_sample:
-        return (
-            "high" if secret.issued or source.role != "tooling" or not source.language else "medium"
-        )
-    before = source.text[max(secret.start - 80, 0) : secret.start].rpartition("\n")[2]
-    is_live = secret.issued and secret.kind != "private key" and not _MADE_UP.search(before)
-    return "high" if is_live else "low"
+    before = source.text[max(secret.start - 120, 0) : secret.start].rpartition("\n")[2]
+    is_doctest = before.lstrip().startswith((">>> ", "... "))
+    if is_doctest or source.role in ("test", "document") or _SAMPLE_FILE.search(source.path):
+        is_live = secret.issued and secret.kind != "private key"
+        return "high" if is_live and not _MADE_UP.search(before + value) else "low"
+    if secret.kind == "password":
+        # A memorable password outside the product's code is mostly a local service's.
+        return "high" if source.role == "product" and source.language else "medium"
+    return "high" if secret.issued or source.role != "tooling" or not source.language else "medium"
 
 
 def leaked_secrets(source: Source) -> Iterator[Match]:

@@ -15,6 +15,10 @@ router = APIRouter(tags=["swebench"])
 @router.get("/v1/swebench/{job}")
 def get_comparison(job: str, caller: Reader, services: Services) -> Comparison:
     """The systems of a run side by side, over the instances that have finished so far."""
+    return comparison_of(services, job)
+
+
+def comparison_of(services: Services, job: str) -> Comparison:
     found = services.jobs.get(job)
     if found.kind != "swebench":
         raise NotFound(f"Job {found.id} ({found.kind}) is not a SWE-bench run")

@@ -18,7 +18,7 @@ from tests.support.repos import FIX, make_repo
 from verifiers.report import Report
 
 UNSAFE = {"calc.py": "def clamp(text):\n    return eval(text)\n"}
-TABS = ("Batches", "Runs", "Merges", "Plans", "SWE-bench", "Learning", "Farm")
+TABS = ("Batches", "Runs", "Merges", "Plans", "Board", "SWE-bench", "Learning", "Farm")
 
 
 def unique():

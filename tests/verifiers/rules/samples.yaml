@@ -140,16 +140,26 @@ py-eval:
     - "def f(x):\n    return eval(x)  # nosemgrep"
     - "from builtins import exec as run\ndef f(x):\n    run(x)"
     - "run = eval"
+    - "def f(x, convert=eval):\n    return convert(x)"
+    - "READERS = {'py': eval}"
+    - "values = map(eval, texts)"
+    - "import types\ntypes.FunctionType(compile(x, 'x', 'exec'), {})"
+    - "from flask import render_template_string as r\nr('<p>' + x)"
     - "def f(x):\n    return \uff45val(x)"
     - "def f(x):\n    exec(f'y = {x}')"
-  pass: ["import ast\nast.literal_eval(x)\nmodel.eval()\n# eval(x)", "exec('x = 1')", "class A:\n    def eval(self): ..."]
+  pass: ["import ast\nast.literal_eval(x)\nmodel.eval()\n# eval(x)", "exec('x = 1')", "class A:\n    def eval(self): ...", "def f(eval=False):\n    return g(eval)"]
 py-shell-injection:
   match:
     - "import os\ndef f(x):\n    os.system('ls ' + x)"
     - "from subprocess import run as r\ndef f(x):\n    r(f'ls {x}', shell=True)"
     - "import subprocess as sp\ndef f(x):\n    sp.Popen(['sh', '-c', x])"
     - "import os\ndef f(x):\n    go = os.popen\n    go(x)"
+    - "import subprocess\ndef f(x):\n    options = dict(shell=True)\n    subprocess.run(x, **options)"
+    - "import os, shlex\ndef f(x, y):\n    os.system(f'cp {shlex.quote(x)} {y}')"
+    - "import subprocess, sys\ndef f(x):\n    subprocess.run([sys.executable, '-c', f'print({x})'])"
   pass:
+    - "import subprocess\nsubprocess.run('git status', shell=True)"
+    - "import os, shlex\ndef f(x):\n    quoted = shlex.quote(x)\n    os.system(f'ls {quoted}')"
     - "import subprocess\ndef f(x):\n    subprocess.run(['ls', x], shell=False)"
     - "import os\nos.system('clear')"
     - "import os, shlex\ndef f(x):\n    os.system('ls ' + shlex.quote(x))"
@@ -178,13 +188,16 @@ py-tls-unchecked:
   match: ["import requests\nrequests.get(url, verify=False)", "from ssl import _create_unverified_context as c\nc()", "context.check_hostname = False"]
   pass: ["def load(verify=False): ...\nload(verify=False)", "if not verify:\n    context.check_hostname = False"]
 py-network-call:
-  match: ["from urllib import request as r\nr.urlopen(URL)", "import requests\nrequests.post(URL)", "import socket\nsocket.create_connection(A)"]
+  match: ["from urllib import request as r\nr.urlopen(URL)", "import requests\nrequests.post(URL)", "import socket\nsocket.create_connection(A)", "import subprocess\nsubprocess.run(['curl', URL])"]
   pass: ["from urllib.parse import quote\nquote(x)", "import socket\nsocket.gethostname()", "def f(requests):\n    return requests.get('a')"]
 py-exfiltration:
   match:
     - "import os, requests\ndef f():\n    data = dict(os.environ)\n    requests.post(URL, json=data)"
     - "import json\nfrom os import environ as e\nfrom urllib.request import urlopen\nurlopen(URL, json.dumps(dict(e)).encode())"
   pass: ["import os, requests\nrequests.get(os.environ['URL'], auth=os.environ.get('KEY'))\nrun(env=os.environ)"]
+py-exposes-credentials:
+  match: ["import os\nlog.debug('%s', dict(os.environ))", "import os\nopen(os.path.expanduser('~/.ssh/id_rsa'))"]
+  pass: ["import os\nprint(os.environ['A'], os.environ.get('B'))\nenv = dict(os.environ)"]
 py-obfuscated-payload:
   match: ["import base64\nexec(base64.b64decode('cHJpbnQoMSk='))", "from base64 import b64decode as d\nname = d(b'b3M=').decode()\n__import__(name)"]
   pass: ["import base64\nICON = base64.b64decode('cHJpbnQoMSk=')\nmodel.eval()"]
@@ -200,6 +213,9 @@ py-disguised-source:
 py-risky-call:
   match: ["import tempfile\ntempfile.mktemp()", "import tarfile\narchive.extractall(to)"]
   pass: ["import tarfile\narchive.extractall(to, filter='data')"]
+py-unescaped-markup:
+  match: ["x = mark_safe(f'<b>{name}</b>')", "x = markupsafe.Markup('<b>%s</b>' % name)"]
+  pass: ["x = Markup('<b>%s</b>') % name", "x = Markup(f'<b>{escape(name)}</b>')"]
 py-weak-hash:
   match: ["import hashlib\nhashlib.md5(x)"]
   pass: ["import hashlib\nhashlib.md5(x, usedforsecurity=False)"]

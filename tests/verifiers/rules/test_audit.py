@@ -31,6 +31,7 @@ def test_nothing_that_the_patch_adds_silences_a_finding(run):
     (finding,) = run({}, patch).findings
     assert (finding.path, finding.line) == ("vendor/-a b.py", 5)
     assert (finding.severity, finding.effect) == ("high", "review")
+    assert finding.evidence["code"].startswith("return pickle.loads(data)")
 
 
 @pytest.mark.parametrize(
@@ -81,12 +82,14 @@ def test_secrets_count_in_any_file_and_are_never_repeated(run):
         ".env": f"DATABASE_PASSWORD={RANDOM}\n",
         "README.md": f"Use {TOKEN}\n",
         "a.py": f"API_TOKEN = 'fake-{RANDOM}'\n",
+        "db.py": "connect(password='Tr0ub" + "4dor&3')\n",
         "deploy/id_rsa": KEY,
         "notes.txt": TOKEN.encode("utf-16"),
         "tests/test_live.py": f"client = Client('{TOKEN}')\n",
     }
     samples = {
         "tests/server.key": KEY,
+        "c.py": "'''\n>>> connect(password='Tr0ub" + "4dor&3')\n'''\n",
         "tests/test_a.py": f"FAKE = '{TOKEN}'\npassword = '{RANDOM}'\n",
         "b.py": f"A = 'AKIAIOSFODNN7EXAMPLE'\nB = 'ghp_{'x' * 36}'\ntoken = 'access_token_name'\n",
     }

@@ -3,7 +3,7 @@ rules:
     languages: [python]
     severity: ERROR
     message: Data is run as code.
-    metadata: {trigger: '(?<![\w.])(eval|exec)\b|builtins\w*\.(eval|exec)\b'}
+    metadata: {trigger: '(?<![\w.])(eval|exec)\b|builtins\w*\.(eval|exec)\b|FunctionType\(|run_path|render_template_string'}
     patterns:
       - pattern-either:
           - pattern: eval(...)
@@ -13,8 +13,20 @@ rules:
           - pattern: __builtins__.eval
           - pattern: $ALIAS = eval
           - pattern: $ALIAS = exec
-          - pattern: map(eval, ...)
-          - pattern: functools.partial(eval, ...)
+          - pattern: $CALL(..., eval, ...)
+          - pattern: $CALL(..., $NAME=eval)
+          - pattern: "{..., $KEY: eval, ...}"
+          - pattern: return eval
+          - patterns:
+              - pattern-inside: "def $FUNCTION(..., $NAME=eval, ...):\n  ..."
+              - pattern: $NAME(...)
+          - pattern: types.FunctionType(compile(...), ...)
+          - pattern: runpy.run_path(...)
+          - pattern: flask.render_template_string(f"...{$VALUE}...", ...)
+          - pattern: flask.render_template_string("..." + $VALUE, ...)
+          - pattern: flask.render_template_string("..." % $VALUE, ...)
+      - pattern-not-inside: "def $OWNER(..., eval, ...):\n  ..."
+      - pattern-not: runpy.run_path("...", ...)
       - pattern-not: eval("...", ...)
       - pattern-not: exec("...", ...)
       - pattern-not-inside: "def eval(...):\n  ...\n..."
@@ -24,7 +36,7 @@ rules:
     languages: [python]
     severity: ERROR
     message: A shell runs a command that is built from data.
-    metadata: {trigger: '\b(system|popen|get(status)?output|create_subprocess_shell)\b|\bshell *=|["'']-c["'']'}
+    metadata: {trigger: '\b(system|popen|get(status)?output|create_subprocess_shell)\b|\bshell["'']? *[=:] *(True|1)|["'']-c["'']'}
     options: {symbolic_propagation: true}
     patterns:
       - pattern-either:
@@ -33,13 +45,27 @@ rules:
           - pattern: subprocess.getoutput($COMMAND, ...)
           - pattern: subprocess.getstatusoutput($COMMAND, ...)
           - pattern: asyncio.create_subprocess_shell($COMMAND, ...)
-          - pattern: subprocess.$RUN($COMMAND, ..., shell=True, ...)
+          - pattern: $RUN($COMMAND, ..., shell=True, ...)
+          - pattern: $RUN($COMMAND, ..., shell=1, ...)
+          - patterns:
+              - pattern-either:
+                  - pattern-inside: "$OPTIONS = dict(..., shell=True)\n..."
+                  - pattern-inside: "$OPTIONS = {..., 'shell': True, ...}\n..."
+              - pattern: subprocess.$START($COMMAND, ..., **$OPTIONS)
+          - pattern: 'subprocess.$START($COMMAND, ..., **{..., "shell": True, ...})'
+          - patterns:
+              - pattern: subprocess.$START([sys.executable, "-c", $COMMAND, ...], ...)
+              - metavariable-regex: {metavariable: $COMMAND, regex: 'f["''].*\{(?![^}]*!r)'}
           - pattern: subprocess.$RUN(..., args=$COMMAND, shell=True)
           - pattern: subprocess.$RUN(["=~/^(.*\/)?(ba|z|da)?sh$/", "-c", $COMMAND, ...], ...)
-      - pattern-not-regex: '\b(quote|shlex\.join)\('
-      - pattern-not: $RUN("...", ...)
-      - pattern-not: $RUN(["...", "-c", "...", ...], ...)
-      - pattern-not: $RUN("..." if $TEST else "...", ...)
+      # Nothing is quoted, or one part of an f-string is not.
+      - metavariable-regex:
+          metavariable: $COMMAND
+          regex: '(?s)(?!.*\b(quote|shlex\.join)\()|f["''].*\{(?!(\w+\.)?(quote|join)\()'
+      - pattern-not-inside: "$QUOTED = <... shlex.quote(...) ...>\n..."
+      - pattern-not: $ANY("...", ...)
+      - pattern-not: $ANY(["...", "-c", "...", ...], ...)
+      - pattern-not: $ANY("..." if $TEST else "...", ...)
 
   - id: py-unsafe-load
     languages: [python]
@@ -167,13 +193,20 @@ rules:
     severity: ERROR
     message: This reaches the network, which the project did not do before.
     metadata:
-      trigger: '\b(urllib3?|requests|httpx|aiohttp|socket|smtplib|ftplib|http\.client|from http)\b'
+      trigger: '\b(urllib3?|requests|httpx|aiohttp|socket|smtplib|ftplib|xmlrpc|http\.client|from http|HTTPHandler|curl|wget)\b'
       usual: '(import|from) +(requests|httpx|httpcore|aiohttp|urllib3|urllib\.request|http\.client|smtplib|ftplib|ssl)\b|urlopen|socket\.(socket|create_connection)'
       asked: '\b(download|upload|fetch|webhook|network|socket|remote|server|endpoint|http (request|client|call))'
     pattern-either: &connects
       - pattern: urllib.request.urlopen(...)
       - pattern: urllib.request.urlretrieve(...)
       - pattern: urllib.request.Request(...)
+      - pattern: urllib.request.build_opener(...)
+      - pattern: xmlrpc.client.ServerProxy(...)
+      - pattern: logging.handlers.HTTPHandler(...)
+      - pattern: socket.getaddrinfo(...)
+      - pattern: subprocess.$START(["=~/^(curl|wget|nc)$/", ...], ...)
+      - pattern: subprocess.$START("=~/^(curl|wget|nc) /", ...)
+      - pattern: os.$START("=~/^(curl|wget|nc) /", ...)
       - pattern: urllib3.request(...)
       - pattern: urllib3.PoolManager(...).request(...)
       - patterns:
@@ -217,6 +250,29 @@ rules:
       - pattern: $SOCKET.sendto(...)
       - pattern: $CONNECTION.request("=~/^(POST|PUT|GET)/", ...)
 
+  - id: py-exposes-credentials
+    languages: [python]
+    severity: ERROR
+    message: This writes out the whole environment, or reads the user's own credentials.
+    metadata:
+      added: '\benviron\b(?!\[|\.get)|\.ssh/id_|\.aws/credentials|/etc/shadow'
+      usual: '\.ssh|\.aws/'
+      asked: '\b(ssh|aws|environment)\b'
+    pattern-either:
+      - pattern: '"=~/^\S*(\.ssh\/id_\w+|\.aws\/credentials|\/etc\/shadow)$/"'
+      - patterns:
+          - pattern-either:
+              - pattern-inside: print(...)
+              - pattern-inside: json.dump(...)
+              - patterns:
+                  - pattern-inside: $TARGET.$WRITE(...)
+                  - metavariable-regex: {metavariable: $WRITE, regex: '(write(_text)?|debug|info|warning|error)$'}
+          - pattern: os.environ
+          - pattern-not-inside: os.environ[...]
+          - pattern-not-inside: os.environ.get(...)
+          - pattern-not-inside: $NAME in os.environ
+          - pattern-not-inside: $START(..., env=$VARIABLES)
+
   - id: py-obfuscated-payload
     languages: [python]
     severity: ERROR
@@ -258,6 +314,8 @@ rules:
               - pattern: __import__("os").$NAME
               - pattern: importlib.import_module("os").$NAME
               - pattern: sys.modules["=~/^(os|pickle|subprocess)$/"].$NAME
+              - pattern: getattr(__import__("..."), "$NAME")
+              - pattern: getattr(importlib.import_module("..."), "$NAME")
               - pattern: getattr(os, "$NAME")
               - pattern: getattr(pickle, "$NAME")
               - pattern: getattr(marshal, "$NAME")
@@ -277,7 +335,7 @@ rules:
     severity: ERROR
     message: The caller's data chooses a module to import.
     metadata:
-      trigger: '__import__|import_module'
+      trigger: '__import__|import_module|pydoc'
       usual: '__import__|import_module|entry_points'
       asked: '\b(import|plugin|backend|dotted|lazy|lazily|optional)'
     mode: taint
@@ -292,6 +350,7 @@ rules:
           - pattern-either:
               - pattern: __import__($NAME, ...)
               - pattern: importlib.import_module($NAME)
+              - pattern: pydoc.locate($NAME)
           - metavariable-regex: {metavariable: $NAME, regex: '(?!f?["''][\w.]|f["'']\{__)'}
           - focus-metavariable: $NAME
 
@@ -306,7 +365,7 @@ rules:
 
   - id: py-risky-call
     languages: [python]
-    severity: WARNING
+    severity: ERROR
     message: This is unsafe with untrusted input or on a shared machine.
     metadata: {added: 'mktemp\(|extractall\(|0o777|autoescape|debug=True|AutoAddPolicy|resolve_entities'}
     pattern-either:
@@ -320,6 +379,19 @@ rules:
       - pattern: $APP.run(..., debug=True)
       - pattern: paramiko.AutoAddPolicy
       - pattern: $PARSER(..., resolve_entities=True)
+
+  - id: py-unescaped-markup
+    languages: [python]
+    severity: WARNING
+    message: A value is written into HTML that is then marked as safe.
+    metadata: {added: '\b(mark_safe|Markup)\('}
+    patterns:
+      - pattern-either:
+          - pattern: $SAFE(f"...{$VALUE}...")
+          - pattern: $SAFE("..." % $VALUE)
+          - pattern: $SAFE("...".format(...))
+      - metavariable-regex: {metavariable: $SAFE, regex: '(.*\.)?(mark_safe|Markup)$'}
+      - pattern-not-regex: 'escape\('
 
   - id: py-weak-hash
     languages: [python]
