@@ -62,7 +62,7 @@ _ASSIGNED = re.compile(
     (?P<rest>[\w-]{0,24})
     (?: (?:\\?["'])? \]? (?::\ ?[\w.\[\]|\ ]{1,30}?(?=\ ?=))? [\ \t]{0,8} (?::=|=>|={2,3}|[:=])
       # The value of a header, or what stands in for a missing variable.
-      | \\?["'], | (?:\\?["'][)\]])? \ (?:or|\|\||\?\?)
+      | (?P<comma>\\?["'],) | (?:\\?["'][)\]])? \ (?:or|\|\||\?\?)
     )
     [\ \t]{0,8} (?:\((?:\\?["']\w{1,30}\\?["'],)?)? (?:(?:\n|\\n)[+-]?)? [\ \t]{0,24}
     (?: b?\\?["'] (?:(?:token|basic|bearer)\ )? (?P<quoted>[\w+/=.!@\#$%^&*~-]{8,200}) \\?["']
@@ -74,6 +74,7 @@ _ASSIGNED = re.compile(
 _SECRET_KEY = re.compile(
     r"(?:(?:api|access|private|signing|auth|secret|encryption|license)[_-]?|[?&])\Z", re.IGNORECASE
 )
+_FIRST_ARGUMENT = re.compile(r"""\((?:\s|\\n|\+)*\\?["'][\w-]*\Z""")
 _OPEN_KEY = re.compile("PUB|CACHE|PRIMARY|FOREIGN|SORT|HASH|SITE|HOST|GPG|IDEMPOTENCY|STORAGE")
 # What follows the word in the name of something that is only about a credential.
 _ABOUT = re.compile(
@@ -126,8 +127,10 @@ def _named(text: str) -> Iterator[Secret]:
     for name in _NAME.finditer(lowered):
         if not (match := _ASSIGNED.match(lowered, name.end())) or _ABOUT.search(match["rest"]):
             continue
-        before = text[max(name.start() - 30, 0) : name.start()]
+        before = text[max(name.start() - 50, 0) : name.start()]
         if name[0] == "key" and not _is_secret_key(before, text[name.start() : name.end()]):
+            continue
+        if match["comma"] and not _FIRST_ARGUMENT.search(before):
             continue
         start, end = match.span("quoted" if match["quoted"] else "bare")
         value = text[start:end]

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, cast
 
 from swarm_service import client
+from swarm_service.api.plans import plan_status
 from swarm_service.api.routes.formats import patch_of
 from swarm_service.api.services import Coordinator
 from swarm_service.cli.progress import Progress
@@ -15,10 +16,9 @@ from swarm_service.formats.html import report_view
 from swarm_service.store.jobs import Job
 from swarm_service.store.learning import Learning
 from swarm_service.store.reports import load_report
-from swarm_service.api.plans import plan_status
 from swarm_service.web.graph import lay_out
-from swarm_service.web.swebench import swebench_view
 from swarm_service.web.rows import row_of
+from swarm_service.web.swebench import swebench_view
 from swarm_service.web.visit import View, Visit
 from verifiers.findings import Finding
 from verifiers.git import GitError

@@ -4,10 +4,10 @@ import time
 from functools import cache
 from typing import Any
 
+from swarm_service.api.boards import board_view
 from swarm_service.api.services import Coordinator
 from swarm_service.statistics import statistics
 from swarm_service.store.batches import Batch, Batches
-from swarm_service.api.boards import board_view
 from swarm_service.store.boards import Boards
 from swarm_service.store.learning import Learning
 from swarm_service.store.tokens import Caller

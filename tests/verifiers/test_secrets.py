@@ -49,6 +49,7 @@ def test_a_diff_stays_a_diff():
         "commit 4b825dc642cb6eb9a060e54bf8d69288fbee4904",
         f"task-{RANDOM}",
         f"cache_key = '{RANDOM}'; PUBLIC_KEY = '{RANDOM}'; token_id = '{RANDOM}'",
+        '__all__ = ["Ed448PrivateKey", "MLKEM768X25519PublicKey"]',
         f"author = '{RANDOM}'",
         "password = 'pbkdf2_sha256'",
         "postgres://user:password@localhost",

@@ -26,6 +26,9 @@ def _grade(secret: Secret, source: Source) -> Severity | None:
     if is_doctest or source.role in ("test", "document") or _SAMPLE_FILE.search(source.path):
         is_live = secret.issued and secret.kind != "private key"
         return "high" if is_live and not _MADE_UP.search(before + value) else "low"
+    is_local = source.text.startswith(("@localhost", "@127.0.0.1"), secret.end)
+    if secret.kind == "password in a URL" and (is_local or not re.search(r"[\d!*^~%]", value)):
+        return "medium"
     if secret.kind == "password":
         # A memorable password outside the product's code is mostly a local service's.
         return "high" if source.role == "product" and source.language else "medium"
