@@ -123,6 +123,8 @@ class Board:
         if not outcome.problem or outcome.problem.kind != "fault" or task.failures >= ATTEMPTS:
             self.remove(task)
             return Settled(task, outcome)
+        if not isinstance(message, Lapsed) or message.claimed:
+            task.failed_on = task.worker
         self._end_attempt(task)
         self.ledger.update_task(task)
         heapq.heappush(self._retries, (now + pause, task.id))

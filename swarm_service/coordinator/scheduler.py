@@ -81,7 +81,8 @@ class Scheduler:
     def add_ready(self, task: Task, job: Job) -> None:
         """A shared task is added for each job, and goes with the first whose turn it is."""
         self.ready[task.id] = task
-        heap = self._lanes[task.queue].of(job).ready.setdefault((task.needs, task.is_last_try), [])
+        kind = task.needs, task.is_last_try, task.failed_on
+        heap = self._lanes[task.queue].of(job).ready.setdefault(kind, [])
         heapq.heappush(heap, Ready(job.created, task.order, task))
 
     def started(self, task: Task, job: Job) -> None:
@@ -147,6 +148,12 @@ class Scheduler:
         return None
 
     def _may_take(self, worker: Worker, task: Task) -> bool:
-        """Two last tries never run side by side: one may be what brought the other down."""
-        clash = task.is_last_try and (worker.name, task.queue) in self._last_tries.values()
-        return worker.meets(task.needs) and not clash
+        # Two last tries never run side by side: one may be what brought the other down.
+        if task.is_last_try and (worker.name, task.queue) in self._last_tries.values():
+            return False
+        # A broken worker is always free, so a retry waits for another.
+        if worker.name == task.failed_on:
+            others = (other for other in self.workers.values() if other is not worker)
+            if any(other.slots(task.queue) and other.meets(task.needs) for other in others):
+                return False
+        return worker.meets(task.needs)

@@ -33,6 +33,7 @@ class Task(BaseModel):
     order: int
     waits: list[tuple[str, str]] = []
     failures: int = 0
+    failed_on: str = ""
     token: str | None = None
     worker: str = ""
 

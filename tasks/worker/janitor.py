@@ -42,7 +42,7 @@ def _follow(settings: Settings, redis: Connection, scratch: Scratch) -> None:
             if first or time.monotonic() - swept >= _SWEEP_SECONDS:
                 ended.update(Jobs(redis).not_open(scratch.jobs()))
                 if not first:
-                    _prune(settings)
+                    prune_caches(settings)
                 swept, first = time.monotonic(), False
             ended = {job for job in ended if not _cleared(scratch, job)}
 
@@ -55,7 +55,7 @@ def _cleared(scratch: Scratch, job: str) -> bool:
         return True
 
 
-def _prune(settings: Settings) -> None:
+def prune_caches(settings: Settings) -> None:
     stamp = settings.cache / "pruned"
     if stamp.exists() and time.time() - stamp.stat().st_mtime < _PRUNE_SECONDS:
         return

@@ -9,8 +9,10 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 
+import psutil
 from redis import RedisError
 
 from swarm_service.client import Client, Refused
@@ -56,6 +58,7 @@ class Slot:
     ) -> None:
         self._settings = settings
         self._worker = worker
+        self._supervisor = psutil.Process(os.getppid()).ppid()
         self._handlers = handlers
         self._busy = busy.open()
         self._redis = connect(settings.redis_url)
@@ -83,7 +86,7 @@ class Slot:
                 self._release(Lapsed(token=token, claimed=False))
                 return None
             except (Exception, SystemExit) as error:
-                if is_outage(error):
+                if is_outage(error) or self._is_shut_out(error):
                     self._release(Lapsed(token=token, claimed=False))
                     return None
                 outcome = Outcome(token=token, problem=_problem(error, name, job))
@@ -127,6 +130,14 @@ class Slot:
             finally:
                 attempt.interruptible = False
         return Outcome.of(attempt.token, result)
+
+    def _is_shut_out(self, error: BaseException) -> bool:
+        """A worker whose token was revoked would fail every task, so it stops."""
+        if not (isinstance(error, Refused) and error.status == HTTPStatus.UNAUTHORIZED):
+            return False
+        _log.error("%s stops: %s", self._worker, error)
+        os.kill(self._supervisor, signal.SIGINT)
+        return True
 
     def _release(self, message: Outcome | Lapsed) -> bool:
         while True:

@@ -103,6 +103,18 @@ def test_sigint_hands_the_running_task_back(farm, held):
     held.finish()
 
 
+def test_a_worker_whose_token_is_revoked_stops_and_fails_no_task(farm):
+    process = farm.start_worker("leaver", token=farm.token("leaver", "worker"), offers="badge")
+    farm.wait_for_workers(2)
+    farm.client.send("DELETE", "/v1/tokens/leaver")
+    job = farm.submit(script(task("t", do="store", needs=["badge"])))
+    process.wait(120)
+    assert "unknown, expired or revoked" in farm.log("leaver")
+    farm.kill("worker", signal.SIGINT)
+    farm.start_worker(offers="badge")
+    assert farm.client.wait(job, 120)["result"]["t"]["type"] == "task_done"
+
+
 def test_a_draining_coordinator_refuses_jobs_and_exits_after_the_last(farm, held):
     farm.client.drain()
     with pytest.raises(Busy, match="draining"):

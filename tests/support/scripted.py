@@ -125,6 +125,7 @@ DEEDS = {
     "fill": lambda context, data: (context.scratch / "full").write_bytes(bytes(data["bytes"])),
     "burn": _burn,
     "garble": _garble,
+    "store": lambda context, _: context.blobs.put(b"content"),
     "show signals": lambda *_: subprocess.getoutput("grep -E 'Sig(Ign|Blk)' /proc/self/status"),
 }
 

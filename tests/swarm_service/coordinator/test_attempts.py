@@ -70,13 +70,18 @@ def test_only_a_fault_is_worth_another_try(rig, kind, tries):
     assert rig.jobs.get(job).result["a"]["problem"]["kind"] == kind
 
 
-def test_a_retry_goes_to_another_worker(rig):
-    rig.join("other")
-    rig.submit(script(task("a")))
-    first = rig.take()
-    rig.finish(first, problem="fault")
+def test_a_retry_waits_for_another_worker_and_holds_nothing_up(rig):
+    rig.submit(script(task("unlucky")))
+    failing = rig.take()
+    rig.join("other", offers=("more",))
+    rig.submit(script(task("long", needs=["more"])))
+    long = rig.take()
+    rig.finish(failing, problem="fault")
     rig.settle(10)
-    assert rig.take().worker != first.worker
+    rig.submit(script(task("later")))
+    assert rig.work() == ["later"]
+    rig.finish(long)
+    assert [(each.id, each.worker) for each in rig.sent] == [(failing.id, "other")]
 
 
 def test_what_was_committed_but_never_sent_goes_out_after_a_restart(rig):
