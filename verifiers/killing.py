@@ -13,7 +13,7 @@ Fate = Literal["killed", "survived", "unreached", "unknown"]
 
 # The limit is on CPU time, so a busy machine makes a mutant slow but never dead.
 _CPU_FLOOR, _CPU_FACTOR = 0.3, 10
-_FIRST_TRY = 12
+_FIRST_TRY, _SLOW_SECONDS = 12, 0.25
 
 
 class Hunter:
@@ -55,8 +55,10 @@ class Hunter:
         return self._reaching[place]
 
     def _ranked(self, tests: list[str]) -> list[str]:
-        def rank(test: str) -> tuple[int, bool, bool]:
-            return -self.kills[test], test not in self.acceptance, not self.passing[test].reached
+        def rank(test: str) -> tuple[bool, int, bool, bool]:
+            result = self.passing[test]
+            is_slow = result.seconds > _SLOW_SECONDS
+            return is_slow, -self.kills[test], test not in self.acceptance, not result.reached
 
         return sorted((test for test in tests if test not in self.unfit), key=rank)
 

@@ -43,6 +43,7 @@ class Rechecks:
         """`unsteady` is steady on the base and flaky on the patch. `flaky` is so on the base."""
         self._on_base(tests, _WARM)
         suspects = [test for test in tests if self.history[test].steady_on_base]
+        failing = [test for test in tests if not self.history[test].steady_on_base]
         self._on_patch(suspects, _FRESH)
         self._repeat(suspects)
         recovered = [
@@ -51,7 +52,21 @@ class Rechecks:
             if self.history[test].steady_on_base and all(self.history[test].patch)
         ]
         in_company = self._in_whole_suite(recovered) if recovered else {}
-        return {test: in_company.get(test) or self._diagnosis(test) for test in tests}
+        plainly = self._in_plain_runs(failing)
+        settled = in_company | plainly
+        return {test: settled.get(test) or self._diagnosis(test) for test in tests}
+
+    def _in_plain_runs(self, tests: list[str]) -> dict[str, Diagnosis]:
+        """A failure on the base in a warm process excuses a test only if a new one agrees."""
+        passing = tests
+        for _ in range(_STEADY_ROUNDS):
+            results = _run_all(self.lab.base, passing, _FRESH)
+            passing = [t for t, result in results.items() if result and result.status == "passed"]
+            for test in passing:
+                self.history[test].base.append(True)
+            self._on_patch(passing, _FRESH)
+            passing = [test for test in passing if not any(self.history[test].patch)]
+        return dict.fromkeys(passing, "broken")
 
     def _repeat(self, suspects: list[str]) -> None:
         deadline = time.monotonic() + _ROUNDS_SECONDS

@@ -1,5 +1,6 @@
 """The one run of the patched suite that feeds every falsifier, and the base's roll call."""
 
+import re
 import time
 from pathlib import PurePosixPath
 
@@ -56,11 +57,24 @@ def named_tests(lab: Lab, tests: tuple[str, ...]) -> list[str]:
     return [test for name in lab.case.options.fail_to_pass for test in resolve(name, tests)]
 
 
+def setting_for(failure: str) -> str:
+    """The part of the policy that is likeliest to be missing, when tests fail with these words."""
+    if re.search(r"ModuleNotFoundError|ImportError|unrecognized arguments", failure):
+        return "verification.environment.requirements"
+    if re.search(r"(?i)connection refused|could not connect|ECONNREFUSED", failure):
+        return "verification.environment.services"
+    return "verification.environment"
+
+
 def _run_suite(lab: Lab, shard: int, shards: int) -> Survey:
     options = lab.case.options
     collection = lab.patched.collect()
     if "" in collection.broken and lab.base.collect().broken.get(""):
-        raise CannotVerify(f"the suite cannot start, even on the base:\n{collection.broken['']}")
+        reason = collection.broken[""]
+        raise CannotVerify(
+            f"the suite cannot start, even on the base. See {setting_for(reason)} in "
+            f".swarm/gates.yaml.\n{reason}"
+        )
     acceptance = named_tests(lab, collection.tests)
     ordered = in_running_order(lab, collection.tests, acceptance)
     own_files = set(files_of(ordered)[shard::shards])

@@ -13,7 +13,7 @@ from verifiers.lab import Lab
 from verifiers.languages.session import RunOptions
 from verifiers.rechecking import Diagnosis, Rechecks
 from verifiers.survey import TestResult
-from verifiers.surveying import named_tests
+from verifiers.surveying import named_tests, setting_for
 from verifiers.testids import file_of, files_of, without_case
 from verifiers.trial import Trial
 
@@ -251,7 +251,8 @@ class Comparison:
             raise CannotVerify(
                 f"most of the suite cannot run, on the base too: {statuses['passed']} of "
                 f"{expected} tests pass, and {len(self.patch.broken)} files do not load. See "
-                f"verification.environment in .swarm/gates.yaml. Most often:\n{commonest[0][0]}"
+                f"{setting_for(commonest[0][0])} in .swarm/gates.yaml. "
+                f"Most often:\n{commonest[0][0]}"
             )
 
     def _report(

@@ -110,14 +110,16 @@ def edges(value: Value) -> list[Value]:
     cuts = range(len(value)) if len(value) <= 12 else (0, 1, 2, len(value) - 2, len(value) - 1)
     return [
         *("".join([*tokens[:index], new, *tokens[index + 1 :]]) for index, new in edited),
+        *(f"{value}\n" * times for times in (2, 3) if len(value) < 100),
         *(part for cut in cuts for part in (value[:cut], value[cut:])),
     ]
 
 
 def with_odd_letters(value: Value) -> list[Value]:
-    """Each of the first words as an accented letter, and as one that has no case and no name."""
-    tokens: list[str] = _TOKEN.findall(value[:_LONGEST_TEXT]) if isinstance(value, str) else []
-    words = [index for index, token in enumerate(tokens) if token.isalpha()][:4]
-    return [
-        "".join([*tokens[:n], odd, *tokens[n + 1 :]]) for n in words for odd in "\xe9\U00017000"
-    ]
+    """An accented letter, and one with no case or name, before each of the first marks."""
+    text = value[:_LONGEST_TEXT] if isinstance(value, str) else ""
+    marks = sorted(
+        (n for n, c in enumerate(text) if not c.isalnum()), key=lambda n: text[n].isascii()
+    )
+    places = [*marks[:3], 0] if text else []
+    return [text[:n] + odd + text[n:] for n in places for odd in "\xe9\U00017000"]

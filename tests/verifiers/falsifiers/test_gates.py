@@ -1,12 +1,16 @@
+import ast
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.support.repos import BREAKING_FIX, CALC, FIX, NO_FIX
 from verifiers.errors import BadInput, CannotVerify
+from verifiers.languages.python import probe
 
 TESTS = "tests/test_calc.py"
 QUICK = {"tests": {"testTimeoutSeconds": 5}}
+PROBE = Path(probe.__file__).parent
 
 
 def effects(findings):
@@ -131,3 +135,17 @@ def test_unittest_needs_no_pytest(rig):
     broken = rig(base, {"calc.py": BREAKING_FIX["calc.py"]}, **options)
     assert not broken.stops("intent")
     assert broken.stops("regression")[0].evidence["tests"] == [f"{TESTS}::Calc::test_double"]
+
+
+def test_a_test_that_passes_only_in_a_plain_run_still_guards_its_code(rig):
+    # pytest's rewriting of assertions keeps both objects alive.
+    odd = "from calc import double\n"
+    odd += "def test_odd(): assert id(object()) != id(object()) and double(4) == 8\n"
+    broken = with_double("return 0 if value == 4 else value * 2")
+    (finding,) = rig(CALC | {"tests/test_odd.py": odd}, broken).stops("regression")
+    assert finding.evidence["tests"] == ["tests/test_odd.py::test_odd"]
+
+
+@pytest.mark.parametrize("file", sorted(PROBE.glob("*.py")), ids=lambda file: file.name)
+def test_the_probe_is_written_for_python_3_6(file):
+    ast.parse(file.read_text(), feature_version=(3, 6))
