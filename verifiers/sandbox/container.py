@@ -21,6 +21,8 @@ from verifiers.sandbox.bubblewrap import TREE
 from verifiers.sandbox.unconfined import Unconfined
 
 _HOME, _TEMPORARY, _VARIABLES = Path("/swarm/home"), Path("/tmp"), "/swarm/variables"
+# The shell stays, to collect orphans. Docker's own init would lie under the machine's /usr.
+_FIRST_PROCESS = f'. {_VARIABLES} && "$@"; exit $?'
 _ENGINE_SECONDS = 60
 
 
@@ -48,7 +50,7 @@ class Container(Unconfined):
         (private / "variables").write_bytes(os.fsencode("".join(lines)))
         command = [
             *(self._program, "run", "--name", private.name, *self._options(spec, private)),
-            *(self._image, "/bin/sh", "-c", f'. {_VARIABLES} && exec "$@"', "sh", *spec.command),
+            *(self._image, "/bin/sh", "-c", _FIRST_PROCESS, "sh", *spec.command),
         ]
         return super().orders(replace(spec, command=command, directory=""), private) | {
             "variables": _client_variables(),
@@ -58,7 +60,7 @@ class Container(Unconfined):
     def _options(self, spec: Spec, private: Path) -> list[str]:
         memory = f"{spec.limits.memory_mb}m"
         options = [
-            *("--interactive", "--rm", "--init", "--pull=never", "--log-driver=none"),
+            *("--interactive", "--rm", "--pull=never", "--log-driver=none"),
             *("--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges"),
             *(f"--user={self._user}", f"--workdir={TREE / spec.directory}", "--ulimit=core=0"),
             *(f"--memory={memory}", f"--memory-swap={memory}", f"--shm-size={memory}"),

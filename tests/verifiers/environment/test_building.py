@@ -30,8 +30,7 @@ COMPILED = {
 import subprocess, sysconfig
 subprocess.run(["cc", "-shared", "-fPIC", "-I" + sysconfig.get_path("include"), "src/loom/fast.c",
                 "-o", "fast.so"], check=True)
-plain = files
-files = lambda: {**plain(), "loom/fast.so": open("fast.so", "rb").read()}
+files = lambda: {"loom/fast.so": open("fast.so", "rb").read()}
 """,
 }
 ANSWER = "from loom import fast; print(fast.ANSWER)"

@@ -1,8 +1,10 @@
 """Real uv, in the sandbox, against an index that wants a password."""
 
+import subprocess
 import sys
 
 import pytest
+from uv import find_uv_bin
 
 from tests.support.packages import PASSWORD, USER, write_wheel
 from verifiers.errors import CannotVerify
@@ -45,7 +47,9 @@ def test_a_wheel_in_the_tree_is_installed(bench, tmp_path):
     assert bench.start(files).run("import felt; print(felt.VERSION)") == "3.0"
 
 
-@pytest.mark.parametrize("place", ["variable", "netrc", "pip.conf", "uv.toml", "named index"])
+@pytest.mark.parametrize(
+    "place", ["variable", "netrc", "pip.conf", "uv.toml", "named index", "uv auth"]
+)
 def test_the_workers_login_is_used_and_tests_never_see_it(bench, index, monkeypatch, place):
     home, url = bench.folder / "home", f"http://{USER}:{PASSWORD}@{index}/"
     files = {"requirements.txt": "wool\n"}
@@ -64,6 +68,10 @@ def test_the_workers_login_is_used_and_tests_never_see_it(bench, index, monkeypa
         monkeypatch.setenv("UV_INDEX_OURS_USERNAME", USER)
         monkeypatch.setenv("UV_INDEX_OURS_PASSWORD", PASSWORD)
         files["uv.toml"] = f'[[index]]\nname = "ours"\nurl = "http://{index}/"\ndefault = true\n'
+    elif place == "uv auth":
+        login = ["auth", "login", f"http://{index}/", "--username", USER, "--password", PASSWORD]
+        subprocess.run([find_uv_bin(), *login], check=True)
+        monkeypatch.setenv("UV_DEFAULT_INDEX", f"http://{index}/")
     assert PASSWORD not in bench.start(files).run("import os, wool; print(os.environ)")
     kept = [*bench.cache.rglob("*"), *bench.workspace.scratch.rglob("*")]
     assert not [path for path in kept if path.is_file() and PASSWORD.encode() in path.read_bytes()]

@@ -1,6 +1,7 @@
 """Builds a project of the tree in the sandbox, for its metadata, version file and extensions."""
 
 import json
+import posixpath
 import re
 import tempfile
 import zipfile
@@ -16,8 +17,9 @@ from verifiers.languages.python.environment.needs import Needs, strings
 from verifiers.languages.python.environment.project import Project
 from verifiers.languages.python.environment.wheel import Layout, unpack
 from verifiers.languages.running import failure, project_spec
+from verifiers.languages.toolchain import Toolchain
 from verifiers.record import digest
-from verifiers.sandbox.base import SYSTEM_PATH
+from verifiers.sandbox.base import SYSTEM_PATH, Spec
 from verifiers.workspace import Workspace
 
 _HOOKS = Path(__file__).resolve().with_name("build_hooks.py")
@@ -84,40 +86,65 @@ class Builder:
         return Build(folder, Layout.model_validate_json((folder / "layout.json").read_bytes()))
 
     def _build(self, project: Project, folder: Path) -> Layout:
-        output = Path(tempfile.mkdtemp(prefix="wheel-", dir=self._workspace.scratch))
+        work = Path(tempfile.mkdtemp(prefix="build-", dir=self._workspace.scratch))
         try:
             with self._workspace.checkout(project.tree) as checkout:
-                self._call(project, checkout, output, None)
-                if (asked := _plain_file(output, "requires.json")) is not None:
-                    self._call(project, checkout, output, strings(json.loads(asked.read_bytes())))
-            if (wheel := _plain_file(output, "*.whl")) is None:
+                spec = self._spec(project, checkout, work)
+                self._call(project, spec, work, None)
+                if (asked := _plain_file(work, "requires.json")) is not None:
+                    self._call(project, spec, work, strings(json.loads(asked.read_bytes())))
+            if (wheel := _plain_file(work, "*.whl")) is None:
                 raise ValueError("it made no wheel")
             return unpack(wheel, project, folder)
         except (ValueError, zipfile.BadZipFile) as error:
             raise BuildFailed(f"its result cannot be read: {error}") from error
         finally:
-            cache.remove(output)
+            cache.remove(work)
 
-    def _call(self, project: Project, checkout: Path, output: Path, more: list[str] | None) -> None:
+    def _spec(self, project: Project, checkout: Path, work: Path) -> Spec:
+        """All but the command and its build tools."""
+        readable = [_HOOKS, *self._installer.python.readable()]
+        variables = {"PATH": SYSTEM_PATH, **dict.fromkeys(_VERSION_VARIABLES, _version(project))}
+        manifests = [path for path in project.paths if posixpath.basename(path) == "Cargo.toml"]
+        if manifests and re.search("maturin|rust", str(project.setting("build-system.requires"))):
+            rust = self._rust(project, posixpath.dirname(min(manifests, key=len)), work)
+            readable += rust.readable
+            variables |= {**rust.variables, "PATH": rust.search_path()}
+        spec = project_spec(self._workspace, checkout, (), readable, variables)
+        return replace(spec, directory=project.directory, writable=[work])
+
+    def _rust(self, project: Project, crate: str, work: Path) -> Toolchain:
+        """The compiler, with the crates that the base names, since the build has no network."""
+        # Not at the top: that module reads trees with this package's `Project`.
+        from verifiers.languages.junit.rust import Rust
+
+        workspace, rust = self._workspace, Rust()
+        trusted = workspace.case.policy.environment.trust_new_dependencies
+        source = (project if trusted else self._base).at(project.from_top(crate))
+        (crates := work / "crates").mkdir()
+        with workspace.checkout(source.tree) as checkout:
+            try:
+                rust.fetch(workspace, source, checkout, crates, True)
+            except CannotVerify as error:
+                raise BuildFailed(str(error)) from error
+        return replace(rust.toolchain(workspace), variables=rust.offline(crates, work / "target"))
+
+    def _call(self, project: Project, spec: Spec, work: Path, more: list[str] | None) -> None:
         tools = self._tools(project, more or [])
         orders = [
             project.setting("build-system.build-backend") or _LEGACY_BACKEND,
             strings(project.setting("build-system.backend-path")),
-            str(output),
+            str(work),
             more is not None,
         ]
-        spec = project_spec(
-            self._workspace,
-            checkout,
-            [str(tools.program), "-I", str(_HOOKS), json.dumps(orders)],
-            readable=[tools.folder, _HOOKS, *self._installer.python.readable()],
-            variables={
-                "PATH": f"{tools.program.parent}:{SYSTEM_PATH}",
-                **dict.fromkeys(_VERSION_VARIABLES, _version(project)),
-            },
-        )
+        path = f"{tools.program.parent}:{spec.variables['PATH']}"
         done = self._workspace.sandbox.run(
-            replace(spec, directory=project.directory, writable=[output])
+            replace(
+                spec,
+                command=[str(tools.program), "-I", str(_HOOKS), json.dumps(orders, default=str)],
+                readable=[*spec.readable, tools.folder],
+                variables={**spec.variables, "PATH": path},
+            )
         )
         if done.exit_code or done.exceeded:
             raise BuildFailed(failure(done))

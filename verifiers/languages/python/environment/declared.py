@@ -9,6 +9,7 @@ from functools import cached_property
 from packaging.utils import canonicalize_name
 
 from verifiers.case import Case
+from verifiers.errors import CannotVerify
 from verifiers.languages.python.environment import locks, poetry, testing
 from verifiers.languages.python.environment.needs import Needs, name_of, parse, strings, table
 from verifiers.languages.python.environment.project import Project
@@ -32,6 +33,15 @@ class Declarations:
         self._version, self._metadata = version, metadata
 
     def needs(self) -> Needs:
+        try:
+            return self._gather()
+        except (AttributeError, TypeError) as error:
+            raise CannotVerify(
+                f"A setting in {self._project.from_top('pyproject.toml')} or a lock file has the "
+                f"wrong type: {error}"
+            ) from error
+
+    def _gather(self) -> Needs:
         needs, root = Needs(), self.root
         policy = self._case.policy.environment
         for project in self._tested():

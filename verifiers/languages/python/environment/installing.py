@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from packaging.requirements import Requirement
 from uv import find_uv_bin
 
 from verifiers import cache
@@ -49,8 +50,10 @@ class Order(Record):
         archives = sorted(path for path in needs.archives if path in project.blobs)
         return cls(
             requirements=tuple(sorted(set(needs.requirements))),
-            constraints=tuple(sorted(set(needs.constraints))),
-            overrides=tuple(needs.overrides),
+            constraints=tuple(
+                sorted({str(parse(line, "constraints")) for line in needs.constraints})
+            ),
+            overrides=tuple(str(parse(line, "overrides")) for line in needs.overrides),
             preferred=tuple(preferred),
             archives={posixpath.basename(path): project.blobs[path] for path in archives},
             indexes=tuple(indexes.values()),
@@ -59,27 +62,14 @@ class Order(Record):
         )
 
     def addresses(self) -> set[str]:
-        """All that leads uv anywhere but to a wheel of an index."""
+        """All that leads uv anywhere but to a wheel of the worker's indexes."""
         lines = (*self.requirements, *self.constraints, *self.overrides)
-        urls = {
-            f"{name_of(line)} @ {url}"
-            for line in lines
-            if (url := parse(line, "pyproject.toml").url)
-        }
-        sources = {
-            f"{name} from {json.dumps(source, sort_keys=True)}"
-            for name, source in self.sources.items()
-            if not (isinstance(source, dict) and source.keys() <= {"index", "marker"})
-        }
-        sdists = {
-            f"{name} ({blob[:8]})" for name, blob in self.archives.items() if name[-4:] != ".whl"
-        }
         return {
-            *urls,
-            *sources,
-            *sdists,
+            *(f"{name_of(line)} @ {url}" for line in lines if (url := Requirement(line).url)),
+            *(f"{name} = {_toml(source)}" for name, source in self.sources.items()),
+            *(f"{name} ({blob})" for name, blob in self.archives.items() if name[-4:] != ".whl"),
+            *map(_toml, self.indexes),
             *self.find_links,
-            *(index["url"] for index in self.indexes),
         }
 
 
@@ -96,8 +86,10 @@ class Installed:
         return self.folder / "bin" / "python"
 
     def built_from_source(self) -> list[str]:
+        """The pins that came without a wheel."""
         records = self.folder.glob("lib/*/site-packages/*.dist-info/uv_build.json")
-        return [name_of(record.parent.name.partition("-")[0]) for record in records]
+        names = {name_of(record.parent.name.partition("-")[0]) for record in records}
+        return [pin for pin in self.pins if name_of(pin) in names]
 
 
 class Installer:
@@ -114,14 +106,12 @@ class Installer:
         """With `base`, the order is a patch's: it keeps to the base's versions where it can."""
         if base and order == base.order:
             return base
-        limits = self._limits(order, base) if base else []
-        preferred = order.preferred
+        asked, limits, preferred = order, [], order.preferred
         if base:
+            order, limits = self._limited(order, base)
             moved = {name_of(pin) for pin in set(order.preferred) - set(base.order.preferred)}
-            preferred = (
-                *(pin for pin in base.pins if name_of(pin) not in moved and "==" in pin),
-                *(pin for pin in order.preferred if name_of(pin) in moved),
-            )
+            kept = (pin for pin in base.pins if name_of(pin) not in moved and " @ " not in pin)
+            preferred = (*kept, *(pin for pin in order.preferred if name_of(pin) in moved))
 
         def resolve(folder: Path) -> None:
             with self._place(order, order.requirements) as place:
@@ -143,22 +133,33 @@ class Installer:
                 self._uv(place, command, folder, base=base, python=folder / "bin" / "python")
             self._compile(folder)
 
-        name = digest(self.name, pins, sorted(order.addresses()), order.archives, order.sources)
-        return Installed(order, pins, self._entry("python-environments", name, fill))
+        name = digest(self.name, pins, sorted(order.addresses()), order.archives)
+        return Installed(asked, pins, self._entry("python-environments", name, fill))
 
-    def _limits(self, order: Order, base: Installed) -> list[str]:
+    def _limited(self, order: Order, base: Installed) -> tuple[Order, list[str]]:
+        """The order and uv's options, with which nothing is built but what the base has built."""
         if self._workspace.case.policy.environment.trust_new_dependencies:
-            return []
-        if added := sorted(order.addresses() - base.order.addresses()):
+            return order, []
+        added = order.addresses() - base.order.addresses()
+        for name, source in order.sources.items():
+            if isinstance(source, dict) and source.keys() <= {"index", "marker"}:
+                added.discard(f"{name} = {_toml(source)}")
+        if added:
             raise CannotVerify(
                 "The patch takes a dependency from a new place "
-                f"({self._access.scrubbed(added[0])}), which could run its code with the network. "
-                f"To allow that, set {_TRUSTING}."
+                f"({self._access.scrubbed(min(added))}), which could run its code with the "
+                f"network. To allow that, set {_TRUSTING}."
             )
-        return [
-            "--only-binary=:all:",
-            *(f"--no-binary={name}" for name in sorted(base.built_from_source())),
+        # With another index or source, the same name and version could be another's package.
+        pins = [
+            pin
+            for pin in base.built_from_source()
+            if order.indexes == base.order.indexes
+            and order.sources.get(name_of(pin)) == base.order.sources.get(name_of(pin))
+            and name_of(pin) not in map(name_of, set(order.overrides) - set(base.order.overrides))
         ]
+        limited = order.model_copy(update={"constraints": (*order.constraints, *pins)})
+        return limited, ["--only-binary=:all:", *(f"--no-binary={name_of(pin)}" for pin in pins)]
 
     def _entry(self, kind: str, name: str, build: Callable[[Path], object]) -> Path:
         workspace = self._workspace
@@ -226,7 +227,7 @@ class Installer:
                     f"A patch may add only packages that have wheels, unless {_TRUSTING} is set"
                 )
             elif base:
-                remedy = "The base's dependencies could be installed"
+                remedy = "The base's could"
             else:
                 remedy = (
                     "Name what to install in verification.environment.install, or another Python "

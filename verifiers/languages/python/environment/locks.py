@@ -1,6 +1,7 @@
 """The versions that a project has locked, whichever tool wrote them down."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -11,11 +12,14 @@ from verifiers.languages.python.environment.project import Project
 
 _TOML_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml")
 LOCKS = (*_TOML_LOCKS, "Pipfile.lock")
+_PIN = re.compile(r"\w[\w-]*==\d[\w.+!]*")
 
 
 def locked(project: Project) -> list[str]:
     """Lines such as `idna==3.7`. A name has several if they depend on the Python version."""
-    return sorted({f"{canonicalize_name(name)}=={version}" for name, version in _versions(project)})
+    lines = {f"{canonicalize_name(str(name))}=={version}" for name, version in _versions(project)}
+    # uv reads these as a requirements file, where anything more could be an option.
+    return sorted(filter(_PIN.fullmatch, lines))
 
 
 def commits(project: Project) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -72,7 +71,7 @@ class Needs:
         elif name in ("-e", "--editable"):
             self.add(project, [value], origin)
         elif name in ("-i", "--index-url", "--extra-index-url"):
-            self.add_index(shlex.split(value)[0], default=name != "--extra-index-url")
+            self.add_index(value.partition(" ")[0], default=name != "--extra-index-url")
         elif name in ("-f", "--find-links") and value.startswith("http"):
             self.find_links.append(value)
         elif name in ("-f", "--find-links"):
@@ -89,7 +88,7 @@ class Needs:
         path, extras = project.from_top(match[2]), (match[1] or match[3] or "").strip("[]")
         if path.endswith(_ARCHIVES) and path in project.blobs:
             self.archives.append(path)
-            name, version = re.split(r"-(?=\d)", posixpath.basename(path), maxsplit=1)
+            name, version, *_ = *re.split(r"-(?=\d)", posixpath.basename(path), maxsplit=1), ""
             version = re.sub(r"(-.*|\.tar\.gz|\.zip)$", "", version)
             self.requirements.append(
                 str(parse(f"{name}[{extras}]=={version}{match[4] or ''}", path))

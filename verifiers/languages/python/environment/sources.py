@@ -14,9 +14,7 @@ _BUILD_SCRIPT = re.compile(r"setup|build|backend|cffi|codegen|generat")
 _HOLDS_VERSION = re.compile(
     r"(^|/)(__\w+__|\w*(version|about|release|meta)\w*)\.py$|^(src/)?\w+\.py$"
 )
-_WRITES_VERSION = re.compile(
-    r"version[-_]file|write[-_]to|use_scm_version|scikit_build_core.metadata"
-)
+_VERSION_FILE = re.compile(r"(?:version[-_]file|write[-_]to)\W+(?:path\W+)?([\w./-]+\.py)")
 
 
 def is_package(project: Project) -> bool:
@@ -37,9 +35,8 @@ def is_compiled(path: str) -> bool:
 
 def generates_modules(project: Project) -> bool:
     """Whether a checkout is likely to lack modules that its build makes."""
-    return is_package(project) and (
-        any(compiled_sources(project)) or bool(_WRITES_VERSION.search(_settings(project)))
-    )
+    named = _VERSION_FILE.findall(_settings(project)) if is_package(project) else []
+    return any(compiled_sources(project)) or not all(map(project.has, named))
 
 
 def build_inputs(project: Project, *, all_modules: bool) -> str:

@@ -20,7 +20,7 @@ _PYTEST_SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "setu
 _PLUGINS = {
     "pytest-cov": r"--(no-)?cov\b",
     "pytest-xdist": r"""[\s"'](-n\s*(auto|logical|\d)|-n["']|--numprocesses|--dist\b)""",
-    "pytest-timeout": r"""--timeout\b|^timeout\s*=|'timeout':""",
+    "pytest-timeout": r"""--timeout\b|'timeout':""",
     "pytest-asyncio": r"asyncio[_-]mode",
     "pytest-django": r"DJANGO_SETTINGS_MODULE|--ds\b|--reuse-db",
     "pytest-benchmark": r"--benchmark-",

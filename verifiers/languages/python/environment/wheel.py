@@ -10,11 +10,12 @@ import re
 import shutil
 import zipfile
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from importlib.metadata import PathDistribution
 from pathlib import Path
 
 from verifiers.errors import CannotVerify
-from verifiers.languages.python.environment.layout import is_inside
+from verifiers.languages.python.environment.layout import import_roots, is_inside
 from verifiers.languages.python.environment.project import Project
 from verifiers.record import Record
 
@@ -54,7 +55,7 @@ def unpack(wheel: Path, project: Project, folder: Path) -> Layout:
         blobs = {
             name: _blob(archive.read(files[name]), length) for name in files if name.endswith(".py")
         }
-        homes = _homes(blobs, project)
+        homes = _namesakes(files, project) | _homes(blobs, project)
         own, generated = set(project.blobs.values()), []
         for name, entry in files.items():
             if blobs.get(name) in own and name.partition("/")[0] not in homes:
@@ -78,6 +79,13 @@ def _blob(content: bytes, length: int) -> str:
     """The id that git gives this content."""
     algorithm = "sha1" if length == 40 else "sha256"
     return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
+def _namesakes(names: Iterable[str], project: Project) -> dict[str, str]:
+    """For a package of which the wheel holds only compiled parts."""
+    tops = {name.partition("/")[0] for name in names}
+    homes = ((top, posixpath.join(root, top)) for root in import_roots(project) for top in tops)
+    return {top: home for top, home in homes if f"{home}/__init__.py" in project.blobs}
 
 
 def _homes(blobs: dict[str, str], project: Project) -> dict[str, str]:
