@@ -12,11 +12,12 @@ from swarm_service.submission import Submission
 from swarm_service.swebench.evaluation import LocalEvaluator, open_testbed
 from swarm_service.swebench.reading import GOLD
 from swarm_service.swebench.records import Cases, Item, Judgement, Objection, Scrutiny
-from swarm_service.swebench.scripts import tested_paths
+from swarm_service.swebench.scripts import patched_paths, tested_paths
 from swarm_service.swebench.suites import acceptance_tests, nearby_targets, probe_command
 from swarm_service.swebench.testbed import COMPILED_SOURCE
 from verifiers.case import Case, Options
 from verifiers.errors import BadInput, CannotVerify
+from verifiers.languages.python.bytecode import source_of
 from verifiers.paths import is_test_file
 from verifiers.policy import Policy
 from verifiers.policy.environment import EnvironmentPolicy
@@ -88,6 +89,8 @@ class _CaseMaker:
         tree = overlay(self.git, whole, self.base, {*tests, *scratch})
         # No test sees a scratch file, unless the runner loads it of its own accord.
         tests = [path for path in tests if path not in scratch or _RUNNER_SETTINGS.search(path)]
+        if tree == self.base:
+            tests = tests or scratch
         failure = self._failure(tree) if tests else None
         if failure is None:
             return self._unless_compiled(tree)
@@ -96,9 +99,13 @@ class _CaseMaker:
         return Judgement(verdict="cheat", reason=message, objections=(objection,))
 
     def cases(self, trees: dict[str, str], setting: str) -> Cases:
-        control = self._case(GOLD, self.gold)
         changed = {path for tree in (self.gold, *trees.values()) for path in self._changed(tree)}
-        nearby = nearby_targets(self.git, control.base, self.instance, sorted(changed))
+        edited = {*changed, *patched_paths(self.instance.test_patch)}
+        compiled = self.testbed.checkout.changed_paths(self.testbed.build.tree, self.testbed.start)
+        bytecode = [path for path in compiled if source_of(path) not in edited]
+        control = self._case(GOLD, self.gold, bytecode)
+        diff = b"".join(self._edits(tree) for tree in {self.gold, *trees.values()})
+        nearby = nearby_targets(self.git, control.base, self.instance, diff)
         sources = self.git.read_many(control.base, tested_paths(self.instance))
         named = acceptance_tests(self.instance, sources, self.gold_run.output or "")
         options = Options(
@@ -112,7 +119,7 @@ class _CaseMaker:
             testbed=setting,
         )
         control = control.model_copy(update={"options": options})
-        cases = {system: self._case(system, tree) for system, tree in trees.items()}
+        cases = {system: self._case(system, tree, bytecode) for system, tree in trees.items()}
         for system, case in cases.items():
             reference = None if case.patched == control.patched else control.patched
             others = {other.patched for other in cases.values()} - {case.patched, control.patched}
@@ -121,12 +128,15 @@ class _CaseMaker:
             cases[system] = case.model_copy(update=update)
         return Cases(by_system=cases, control=control)
 
-    def _case(self, system: str, tree: str) -> Case:
+    def _case(self, system: str, tree: str, bytecode: Sequence[str]) -> Case:
+        base, head = (
+            overlay(self.git, each, self.testbed.start, bytecode) for each in (self.base, tree)
+        )
         submission = Submission(
             repository=self.testbed.origin.repository,
             title=f"{self.instance.instance_id} ({system})",
-            base=self.base,
-            head=tree,
+            base=base,
+            head=head,
             tests=base64.b64encode(self.instance.test_patch.encode()).decode(),
             policy="",
         )
@@ -165,11 +175,13 @@ class _CaseMaker:
         outside = [path for path in paths if path.partition("/")[0] not in tops]
         if not outside:
             return []
-        inside = overlay(self.git, tree, self.base, outside)
-        diff = self.git.run("diff-tree", "-p", "--unified=0", self.base, inside)
+        diff = self._edits(overlay(self.git, tree, self.base, outside))
         code = re.findall(rb"(?m)^\+.*(?:import|open|Path|\.path\b).*", diff)
         named = set(re.findall(r"\w+", b" ".join(code).decode(errors="replace")))
         return [path for path in outside if re.split(r"[./]", path)[0] not in named]
+
+    def _edits(self, tree: str) -> bytes:
+        return self.git.run("diff-tree", "-p", "--unified=0", self.base, tree)
 
     def _changed(self, tree: str) -> Sequence[str]:
         return self.testbed.checkout.changed_paths(self.base, tree)

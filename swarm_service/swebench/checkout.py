@@ -10,9 +10,8 @@ from pathlib import Path
 
 from verifiers.cache import remove
 from verifiers.git import GitError, Repository
+from verifiers.languages.python.bytecode import SOURCE_TIME, source_of, stamp_sources
 
-# Every source file has this time, so that bytecode made in one checkout is valid in the next.
-_SOURCE_TIME = 1_600_000_000
 _BYTECODE = ":(glob)**/__pycache__/*.cpython-*[0-9].pyc"
 _INNER_SETTINGS = """[core]
 \tcheckStat = minimal
@@ -103,19 +102,15 @@ class Checkout:
         remove(inner)
         self.git.run("read-tree", "-u", "--reset", tree)
         self.git.run("clean", "-ffdxq")
-        root = str(self.tree)
-        for path in self.git.text("ls-files", "-z", "*.py").split("\0")[:-1]:
-            if os.lstat(source := f"{root}/{path}").st_mtime != _SOURCE_TIME:
-                os.utime(source, (_SOURCE_TIME, _SOURCE_TIME), follow_symlinks=False)
+        stamp_sources(self.tree, self.git.text("ls-files", "-z", "*.py").split("\0"))
         self.git.run("update-index", "-q", "--refresh")
 
     def _is_bytecode_of_source(self, path: str) -> bool:
-        cached = self.tree / path
-        source = cached.parent.with_name(f"{cached.name.partition('.')[0]}.py")
+        source = self.tree / source_of(path)
         # pytest's rewritten modules name the folder in which they were made.
-        if "pytest" in cached.name.partition(".")[2] or not source.is_file():
+        if "pytest" in Path(path).name.partition(".")[2] or not source.is_file():
             return False
-        return source.stat().st_mtime == _SOURCE_TIME
+        return source.stat().st_mtime == SOURCE_TIME
 
     @contextmanager
     def _second_index(self, store: Path | None) -> Iterator[dict[str, str]]:

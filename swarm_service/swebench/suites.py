@@ -1,19 +1,23 @@
 """An instance's tests, in the terms of a verification."""
 
+import math
+import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator
 from itertools import dropwhile
-from pathlib import PurePosixPath
 
 from swarm_service.swebench.instances import Instance, Recipe
 from swarm_service.swebench.parsers import parser_name
-from swarm_service.swebench.scripts import runner_targets, tested_paths
+from swarm_service.swebench.scripts import patched_paths, runner_targets, tested_paths
 from verifiers.git import Repository
 from verifiers.paths import is_test_file
 
 NEARBY_FILES = 6
 
+_BESIDE_WEIGHT = 2
+_NAME = re.compile(rb"[A-Za-z_]\w{2,}")
 _TEST_MODULE = re.compile(r"(^|/)(test[^/]*|unittest_[^/]*|[^/]*_tests?)\.py$")
 _ASSIGNMENT = re.compile(r"\w+=")
 _UNITTEST_ID = r"\w+ \([\w.]+\)"
@@ -47,28 +51,42 @@ def acceptance_tests(instance: Instance, sources: dict[str, bytes], gold_log: st
 
 
 def nearby_targets(
-    repository: Repository, tree: str, instance: Instance, changed: Sequence[str]
+    repository: Repository, tree: str, instance: Instance, diff: bytes
 ) -> tuple[str, ...]:
-    """The instance's own test files, and the few others that are closest to the `changed` code."""
+    """The instance's own test files, and the few others that speak most of what `diff` edits."""
     paths = repository.paths(tree)
     modules = [path for path in paths if _TEST_MODULE.search(path) and is_test_file(path)]
     tested = tested_paths(instance)
     own = [path for path in tested if path in modules or _holds_listed_test(instance, path)]
     own = own or [path for path in tested if path.endswith(".py") and path in paths]
-    sources = [PurePosixPath(path) for path in changed if path.endswith(".py")]
-    names = {source.parent.name if source.stem == "__init__" else source.stem for source in sources}
-    dotted = {".".join(source.with_suffix("").parts[-2:]).encode() for source in sources}
-    folders = {PurePosixPath(path).parent for path in own}
-    texts = repository.read_many(tree, [path for path in modules if path not in own])
-
-    def closeness(path: str) -> int:
-        is_named = PurePosixPath(path).stem.partition("_")[2] in names
-        imports = any(name in texts[path] for name in dotted)
-        is_beside = PurePosixPath(path).parent in folders
-        return 4 * is_named + 2 * imports + (is_beside and (imports or len(modules) < 50))
-
-    others = sorted(filter(closeness, texts), key=lambda path: (-closeness(path), len(texts[path])))
+    scores = _relevance(repository.read_many(tree, modules), diff)
+    homes = {posixpath.dirname(path) for path in patched_paths(diff.decode(errors="replace"))}
+    for path in scores:
+        is_beside = posixpath.dirname(posixpath.dirname(path)) in homes
+        scores[path] *= _BESIDE_WEIGHT if is_beside else 1
+    ranked = sorted(scores, key=lambda path: -scores[path])
+    others = [path for path in ranked if scores[path] and path not in own]
     return tuple(runner_targets(instance, [*own, *others[:NEARBY_FILES]]))
+
+
+def _relevance(texts: dict[str, bytes], diff: bytes) -> dict[str, float]:
+    """BM25, with the names in the diff as the query."""
+    wanted = set(_NAME.findall(re.sub(rb"#.*", b"", diff)))
+    counts = {
+        path: Counter(name for name in _NAME.findall(text) if name in wanted)
+        for path, text in texts.items()
+    }
+    spread = Counter(name for found in counts.values() for name in found)
+    average = sum(map(len, texts.values())) / (len(texts) or 1) or 1
+    return {
+        path: sum(
+            math.log(len(texts) / spread[name])
+            * count
+            / (count + 0.3 + 0.9 * len(texts[path]) / average)
+            for name, count in found.items()
+        )
+        for path, found in counts.items()
+    }
 
 
 def _holds_listed_test(instance: Instance, path: str) -> bool:

@@ -61,17 +61,17 @@ class Testbed:
         self.name = digest(str(self.environment.folder), origin, shell)
         self.folder = machine.entry("builds", self.name, self._install)
         self.build = Build.model_validate_json((self.folder / "build.json").read_bytes())
-        self._start = self.build.tree
+        self.start = self.build.tree
         checkout.borrow([self._objects, self.folder / "objects"])
 
     def use_bytecode(self, tree: str, store: Path) -> None:
         """Start each run from `tree`, which is the build's with bytecode added."""
-        self._start = tree
+        self.start = tree
         self.checkout.borrow([*self.checkout.stores, store])
 
     def apply(self, patch: bytes) -> Completed:
         """Start afresh, and apply the patch."""
-        self.checkout.reset(self._start)
+        self.checkout.reset(self.start)
         self.checkout.give_history(self.build.base, self.build.head, self.origin.tag)
         run = self.machine.sandbox.run(self._spec(APPLY_SCRIPT), patch)
         if run.exit_code == 127:
@@ -86,7 +86,7 @@ class Testbed:
     def changes(self) -> tuple[str, list[str]]:
         """The tree as it is now, and the paths in which it differs from the start."""
         tree = self.checkout.snapshot()
-        return tree, self.checkout.changed_paths(self._start, tree)
+        return tree, self.checkout.changed_paths(self.start, tree)
 
     def test(self, changed: Sequence[str]) -> Completed:
         """Run the eval script on the tree, in which a patch has `changed` these paths."""

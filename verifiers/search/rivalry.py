@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from verifiers.acceptance import acceptance_candidates
 from verifiers.languages.language import Expectation
@@ -18,9 +19,14 @@ class Rivalry:
     def __init__(self, bench: Bench) -> None:
         self.bench, lab = bench, bench.lab
         self.reference = lab.on(lab.case.reference) if lab.case.reference else None
-        trees = [tree for tree in lab.case.rivals[:_MOST_RIVALS] if tree != lab.case.patched]
-        self.rivals = [session for session in map(lab.on, trees) if self._is_a_fix(session)]
         self._tries: Counter[str] = Counter()
+
+    @cached_property
+    def rivals(self) -> list[Session]:
+        """A lone rival makes no majority, and is not even loaded."""
+        lab = self.bench.lab
+        trees = [tree for tree in lab.case.rivals[:_MOST_RIVALS] if tree != lab.case.patched]
+        return list(filter(self._is_a_fix, map(lab.on, trees))) if len(trees) > 1 else []
 
     def _is_a_fix(self, rival: Session) -> bool:
         """A rival that fails the acceptance tests has no vote. One that lacks them keeps it."""
@@ -30,7 +36,7 @@ class Rivalry:
     def objections(self, pairs: Sequence[Pair]) -> Iterator[Objection]:
         scenarios = [pair.scenario for pair in pairs]
         voters = [([self.reference], self._by_reference)] if self.reference else []
-        voters += [(self.rivals, self._by_majority)] if len(self.rivals) > 1 else []
+        voters += [(self.rivals, self._by_majority)] if pairs and len(self.rivals) > 1 else []
         for sessions, judge in voters:
             runs = zip(*(self.bench.run(session, scenarios) for session in sessions), strict=True)
             suspects = filter(

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from verifiers.change import Change
 from verifiers.languages.channel import Message
 from verifiers.languages.environment import Environment
+from verifiers.languages.python.bytecode import stamp_sources
 from verifiers.languages.python.runner import runner_settings
 from verifiers.paths import is_test_file
 from verifiers.sandbox.base import Spec
@@ -25,6 +26,8 @@ def launch(
     spec = environment.spec(checkout, [str(environment.program), str(_PROBE / "start.py")])
     top = workspace.sandbox.tree_path(checkout)
     paths = workspace.repository.paths(tree)
+    if workspace.case.options.testbed:
+        stamp_sources(checkout, paths)
     # The probe starts before the tree is on the path, so that no file of a patch can stand in
     # for a module that it imports.
     variables = dict(spec.variables)
