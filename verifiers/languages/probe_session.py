@@ -135,9 +135,7 @@ class ProbeSession(Session):
             "isolated": isolated,
             "cpu_seconds": cpu_seconds,
         }
-        if unloaded := [file for file in files_of(tests) if file not in self._loaded]:
-            self.collect(unloaded)
-            self._loaded.update(unloaded)
+        self._load(files_of(tests))
         replays: list[Replay] = []
         casualties = 0
         while len(replays) < len(scripts):
@@ -160,6 +158,11 @@ class ProbeSession(Session):
             if len(replays) < len(scripts):
                 replays.append(ending)
         return replays[: len(scripts)]
+
+    def _load(self, files: Sequence[str]) -> None:
+        if unloaded := [file for file in files if file not in self._loaded]:
+            self.collect(unloaded)
+            self._loaded.update(unloaded)
 
     def close(self) -> None:
         self._channel.close()

@@ -38,6 +38,9 @@ class NodeSession(ProbeSession):
     def record(self, tests: Sequence[str]) -> Recording:
         return recording.with_signatures(super().record(tests), self._modules, self._change)
 
+    def _load(self, files: Sequence[str]) -> None:
+        """A job of calls loads the file of its test itself."""
+
     def _ask(self, request: Message, silence: float) -> Iterator[Message]:
         files, switch = {} if request.get("fresh") else dict(self._watched), None
         if request.get("mutant"):

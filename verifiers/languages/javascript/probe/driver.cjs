@@ -34,6 +34,8 @@ class Driver {
     Object.assign(this, { root, suite, child: null, parked: null, changed: [] });
     this.folder = fs.mkdtempSync(path.join(os.tmpdir(), "job-"));
     this.jobs = 0;
+    // The files that a warm Mocha cannot load again.
+    this.kept = new Set();
     // The files that have loaded once, and so have passed any type check that a loader makes.
     this.checked = new Set();
   }
@@ -45,7 +47,7 @@ class Driver {
   }
 
   invalidate(paths) {
-    if (paths.length && this.suite.runner === "mocha") this.stop();
+    if (paths.some((file) => this.kept.has(file))) this.stop();
     if (this.child) this.changed.push(...paths.map((file) => path.join(this.root, file)));
   }
 
@@ -82,6 +84,7 @@ class Driver {
     const drain = reader(descriptor, (event) => {
       follow(state, event, job.limits || {});
       for (const test of event.tests || []) this.checked.add(test.slice(0, test.indexOf("::")));
+      for (const file of event.kept || []) this.kept.add(file);
       listen(event);
     });
     const resume = (more, listener) => {

@@ -90,6 +90,7 @@ function takeOver(Mocha) {
   Mocha.prototype.loadFilesAsync = function (...options) {
     everyFile = this.files.map((file) => path.resolve(file));
     kept = new Set(Object.keys(require.cache));
+    agent.emit({ kept: [...kept].filter((file) => !file.includes("/node_modules/")).map((file) => agent.relative(file)) });
     reusable = agent.job.quick && require.main === module;
     return load(this, () => loadFilesAsync.apply(this, options));
   };
