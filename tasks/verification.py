@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
-from importlib.util import find_spec
 
 from swarm_service.agents.reviewing import consult
 from swarm_service.contexts import Handler, TaskContext
@@ -22,9 +21,8 @@ from verifiers import steps
 from verifiers.change import Change
 from verifiers.errors import CannotVerify
 from verifiers.falsifiers import catalog
-from verifiers.findings import Outcome, Unmeasured
 from verifiers.languages import languages
-from verifiers.leads import Lead
+from verifiers.leads import RIVAL_PATCH, Lead
 from verifiers.masking import masked
 from verifiers.survey import Survey
 from verifiers.trial import Trial
@@ -53,9 +51,6 @@ def falsify(context: TaskContext, order: MemberOrder) -> MemberResult:
     case, member = order.case, order.member
     if member.falsifier not in catalog():
         raise CannotVerify(f"the package that adds {member.falsifier} is missing on this worker")
-    if find_spec(catalog()[member.falsifier].module) is None:
-        gap = Unmeasured(subject=member.falsifier, reason="not built yet")
-        return MemberResult(brief=Outcome(unmeasured=(gap,)))
     earlier = _earlier_leads(context, order)
     with closing(RedisExchange(context.redis, context.job, context.key, earlier)) as exchange:
         workspace = context.workspace(case)
@@ -82,7 +77,7 @@ def falsify(context: TaskContext, order: MemberOrder) -> MemberResult:
 
 def _earlier_leads(context: TaskContext, order: MemberOrder) -> Iterator[Lead]:
     case = order.case
-    yield from (lead.model_copy(update={"source": "a rival patch"}) for lead in case.options.leads)
+    yield from (lead.model_copy(update={"source": RIVAL_PATCH}) for lead in case.options.leads)
     if order.change and may_learn(case):
         functions = order.member.targets or [function.key for function in order.change.functions]
         yield from kept_counterexamples(context.redis, case.repository, functions)
@@ -95,10 +90,6 @@ TASKS = (
     Handler("falsify", MemberOrder, falsify),
 )
 PRELOAD = (
-    *(
-        kind.module
-        for kind in catalog().values()
-        if kind.module.startswith("verifiers.") and find_spec(kind.module)
-    ),
+    *(kind.module for kind in catalog().values() if kind.module.startswith("verifiers.")),
     *(module for language in languages().values() for module in language.tools),
 )

@@ -174,7 +174,11 @@ def _falsifier(testimonies: Sequence[Testimony], findings: Sequence[Finding]) ->
     unmeasured = tuple(dict.fromkeys(gap for outcome in outcomes for gap in outcome.unmeasured))
     status, summary = _standing(testimonies, findings)
     if status == "pass":
-        counts = [f"{number} {name}" for name, number in measured.items() if number]
+        counts = [
+            counted(number, name[:-1]) if name.endswith("s") else f"{number} {name}"
+            for name, number in measured.items()
+            if number
+        ]
         summary = ", ".join(counts) or summary
     return FalsifierReport(
         status=status,

@@ -7,6 +7,9 @@ from pydantic import JsonValue
 
 from verifiers.record import Record, digest
 
+# The sources of leads that were known before the verification began.
+EARLIER_PATCH, RIVAL_PATCH = "an earlier patch", "a rival patch"
+
 
 class Lead(Record):
     """A hint about one function (`Function.key`). It is plain data, and proves nothing.
@@ -27,6 +30,10 @@ class Lead(Record):
     @property
     def id(self) -> str:
         return digest(self.kind, self.function, self.line, self.data)[:10]
+
+    @property
+    def is_from_another_patch(self) -> bool:
+        return self.source in (EARLIER_PATCH, RIVAL_PATCH)
 
 
 class Exchange(Protocol):

@@ -8,7 +8,7 @@ from redis import Redis, RedisError
 from redis.client import PubSub
 
 from swarm_service.workflows.verification.messages import Followed
-from verifiers.leads import Lead
+from verifiers.leads import EARLIER_PATCH, Lead
 from verifiers.masking import masked
 from verifiers.record import digest
 
@@ -108,7 +108,7 @@ def keep_counterexamples(redis: Redis, job: str, repository: str, now: float) ->
         for lead in leads:
             if lead.kind == "counterexample" and lead.function:
                 key = _counterexamples_key(repository, lead.function)
-                kept = lead.model_copy(update={"source": "an earlier patch"})
+                kept = lead.model_copy(update={"source": EARLIER_PATCH})
                 pipeline.zadd(key, {kept.model_dump_json(): now})
                 pipeline.zremrangebyrank(key, 0, -COUNTEREXAMPLES_PER_FUNCTION - 1)
                 pipeline.expire(key, _COUNTEREXAMPLE_SECONDS)

@@ -86,6 +86,10 @@ class Rig:
         return [f for name in falsifiers for f in self.run(name).findings if f.effect != "note"]
 
     def close(self):
-        for file in self.workspace.scratch.glob("*.pid"):
-            with suppress(OSError, ValueError):
-                os.kill(int(file.read_text()), signal.SIGTERM)
+        stop_probes(self.workspace.scratch)
+
+
+def stop_probes(scratch):
+    for file in scratch.glob("*.pid"):
+        with suppress(OSError, ValueError):
+            os.kill(int(file.read_text()), signal.SIGTERM)

@@ -49,8 +49,12 @@ def _search(trial: Trial, bench: Bench) -> Outcome:
         watch.look_at(pairs)
         for objection in rivalry.objections(pairs):
             watch.add(objection)
-    differing = [pair for pair in seen if pair.differs]
-    for objection in Laws(bench).broken([*differing[:60], *explorer.representatives, *seen]):
+    # Laws are tried on the first calls only, where those of leads must not push out the seed's.
+    led = set(map(id, explorer.led))
+    own = [pair for pair in seen if id(pair) not in led]
+    differing = [pair for pair in own if pair.differs]
+    calls = [*differing[:60], *explorer.representatives, *own, *explorer.led]
+    for objection in Laws(bench).broken(calls):
         watch.add(objection)
     if trial.member.guaranteed and not watch.has_objected:
         _show_differences(watch, differing)

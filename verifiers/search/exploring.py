@@ -1,7 +1,7 @@
 """The loop of a search: vary what reached new code, and turn to what other members have found."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from random import Random
 
@@ -13,16 +13,19 @@ from verifiers.search.pairs import Pair
 from verifiers.search.slots import callee_of
 from verifiers.search.variation import Varier
 from verifiers.trial import Trial
-from verifiers.values import Scenario, from_text, is_scalar, to_text
+from verifiers.values import Scenario, from_text, to_text
 
 # A batch is measured in steps, so that long scenarios cost no more than short ones.
 _STEPS_PER_BATCH, _STEPS_PER_SCENARIO = 900, 4
 _QUIET_BATCHES = 6
-_MOST_SHARED_INPUTS = 12
+_MOST_SHARED_INPUTS, _INPUTS_PER_SURVIVOR = 12, 3
 
 
 class Explorer:
-    """`draw` may put its own arguments into a scenario, in place of the usual variation."""
+    """`draw` may put its own arguments into a scenario, in place of the usual variation.
+
+    `led` holds the runs that leads added to a guaranteed share.
+    """
 
     def __init__(
         self, trial: Trial, bench: Bench, draw: Callable[[Scenario], Scenario] | None = None
@@ -31,12 +34,15 @@ class Explorer:
         self.random = Random(digest(trial.member.falsifier, trial.member.seed))
         self.varier = Varier(bench.slots, bench.known_values, self.random)
         self._draw = draw or self.varier.vary
+        self._tries_edges = draw is None
         self._deadline = time.monotonic() + trial.member.seconds
         self._by_path: dict[object, list[Pair]] = {}
         self._favored: list[Scenario] = []
+        self._unswept: list[Scenario] = []
         self._tried: set[str] = set()
         self._origins: dict[str, Lead] = {}
         self._shared = 0
+        self.led: list[Pair] = []
         self.survivors: list[Lead] = []
         self.exhausted = False
 
@@ -54,42 +60,55 @@ class Explorer:
         self._keep(first)
         self._tried.update(to_text(pair.scenario) for pair in first)
         self._favored = [pair.scenario for pair in first if pair.differs][:20]
+        leads = self._heard()
+        remembered = [lead for lead in leads if lead.is_from_another_patch]
+        if remembered:
+            yield self._run_led([each for lead in remembered for each in self._input_of(lead)])
         yield first
-        quiet = 0
         if self.trial.member.guaranteed:
-            if self._draw == self.varier.vary:
-                yield (pairs := self._run(self._boundaries()))
-                self._keep(pairs, publish=True)
-            for _ in range(share):
-                if self._is_in_time():
-                    yield (pairs := self._run(self._varied(self._parents())))
-                    quiet = 0 if self._keep(pairs, publish=True) else quiet + 1
-            yield self._run(self._from_leads())
-            self.exhausted = not self._by_path
-            return
+            yield from self._guaranteed(share, leads)
+        else:
+            yield from self._until_quiet(leads)
+
+    def _guaranteed(self, share: int, leads: list[Lead]) -> Iterator[list[Pair]]:
+        firsts = [group[0] for group in self._by_path.values() if group[0].new.kind == "returned"]
+        yield self._run(self._edges(map(_up_to_focus, (*self.bench.asked[:6], *firsts))))
+        for _ in range(share):
+            if self._is_in_time():
+                yield self._run(self._varied(self._parents()))
+        leads += self._heard()
+        # Where nobody has anything suspicious to tell, a patch pays nothing for the leads.
+        if any(lead.kind != "input" for lead in leads):
+            yield self._run_led(self._from_leads(leads))
+        self.exhausted = not self._by_path
+
+    def _until_quiet(self, leads: list[Lead]) -> Iterator[list[Pair]]:
+        quiet = 0
         while quiet < _QUIET_BATCHES and self._is_in_time():
-            scenarios = self._from_leads() or self._varied(self._parents())
-            yield (pairs := self._run(scenarios))
-            quiet = 0 if self._keep(pairs, publish=True) else quiet + 1
+            ways, unswept, self._unswept = len(self._by_path), self._unswept, []
+            scenarios = self._from_leads(leads) + self._edges(unswept)
+            steps = _STEPS_PER_BATCH - sum(map(_steps, scenarios))
+            yield self._run(scenarios + self._varied(self._parents(), steps))
+            quiet = quiet + 1 if len(self._by_path) == ways else 0
+            leads = self._heard()
         self.exhausted = quiet >= _QUIET_BATCHES
 
     def _is_in_time(self) -> bool:
         return time.monotonic() < self._deadline
 
     def _run(self, scenarios: list[Scenario]) -> list[Pair]:
-        return self.bench.compare(scenarios)
+        pairs = self.bench.compare(scenarios)
+        for pair in self._keep(pairs, is_found=True):
+            if pair.new.kind == "returned":
+                self._unswept.append(_up_to_focus(pair))
+                self._share(pair)
+        return pairs
 
-    def _boundaries(self) -> list[Scenario]:
-        """Of the asked changes first, then of one run for each way through the change."""
-        firsts = [group[0] for group in self._by_path.values() if group[0].new.kind == "returned"]
-        scenarios, steps = [], _STEPS_PER_BATCH
-        for pair in (*self.bench.asked[:6], *firsts):
-            for scenario in self.varier.at_the_edges(pair.scenario[: pair.focus + 1]):
-                if steps > 0 and (text := to_text(scenario)) not in self._tried:
-                    self._tried.add(text)
-                    scenarios.append(scenario)
-                    steps -= len(scenario) + _STEPS_PER_SCENARIO
-        return scenarios
+    def _run_led(self, scenarios: list[Scenario]) -> list[Pair]:
+        """These runs become no parents, so what the seed decides stays as it is."""
+        pairs = self.bench.compare(scenarios)
+        self.led += pairs
+        return pairs
 
     def _parents(self) -> Iterator[Scenario]:
         groups = list(self._by_path.values())
@@ -100,22 +119,29 @@ class Explorer:
                 yield self.random.choice(self.random.choice(groups)).scenario
 
     def _varied(self, parents: Iterator[Scenario], steps: int = _STEPS_PER_BATCH) -> list[Scenario]:
-        varied = []
-        for parent in parents:
-            scenario = self._draw(parent)
-            steps -= len(scenario) + _STEPS_PER_SCENARIO
+        return self._untried(((parent, self._draw(parent)) for parent in parents), steps)
+
+    def _edges(self, parents: Iterable[Scenario], steps: int = _STEPS_PER_BATCH) -> list[Scenario]:
+        edges = ((parent, each) for parent in parents for each in self.varier.at_the_edges(parent))
+        return self._untried(edges, steps) if self._tries_edges else []
+
+    def _untried(self, children: Iterator[tuple[Scenario, Scenario]], steps: int) -> list[Scenario]:
+        """A child owes itself to the lead that its parent came from."""
+        fresh = []
+        for parent, scenario in children if steps > 0 else ():
+            steps -= _steps(scenario)
             if (text := to_text(scenario)) not in self._tried:
                 self._tried.add(text)
-                varied.append(scenario)
+                fresh.append(scenario)
                 if self._origins and (lead := self._origins.get(to_text(parent))):
                     self._origins[text] = lead
             if steps <= 0:
                 break
-        return varied
+        return fresh
 
-    def _keep(self, pairs: list[Pair], *, publish: bool = False) -> bool:
-        """Whether any run took a new way."""
-        is_new = False
+    def _keep(self, pairs: list[Pair], *, is_found: bool = False) -> list[Pair]:
+        """The runs that took a new way."""
+        pioneers = []
         for pair in pairs:
             kinds = {step.kind for step in (*pair.before.steps, *pair.after.steps)}
             if kinds & {"hung", "crashed"} or pair.after.steps[0].kind == "unusable":
@@ -123,17 +149,15 @@ class Explorer:
             entry = callee_of(pair.scenario[0])
             path = (entry, pair.after.reached, pair.differs, pair.new.kind, pair.new.type)
             if path not in self._by_path:
-                is_new = True
-                if publish:
-                    self._share(pair)
+                pioneers.append(pair)
             group = self._by_path.setdefault(path, [])
             # Variations of a refused input are mostly refused too.
-            if len(group) < (25 if not publish else 4 if pair.new.kind == "returned" else 1):
+            if len(group) < (25 if not is_found else 4 if pair.new.kind == "returned" else 1):
                 group.append(pair)
-        return is_new
+        return pioneers
 
     def _share(self, pair: Pair) -> None:
-        if self._shared < _MOST_SHARED_INPUTS and pair.new.kind == "returned":
+        if self._shared < _MOST_SHARED_INPUTS and not self._is_heard(pair.scenario):
             self._shared += 1
             function, line = self.bench.place(pair.after)
             self.trial.exchange.publish(
@@ -147,35 +171,59 @@ class Explorer:
                 )
             )
 
-    def _from_leads(self) -> list[Scenario]:
-        keys = {function.key: function for function in self.bench.functions}
-        own: list[Scenario] = []
-        parents: list[Scenario] = []
-        for lead in self.trial.exchange.heard():
-            if lead.function and lead.function not in keys:
-                continue
-            aimed = self._aim(lead)
-            for scenario in aimed:
-                self.trial.exchange.follow(lead)
-                self._origins[to_text(scenario)] = lead
-            own += aimed if lead.kind in ("input", "counterexample") else []
-            parents += aimed
-        if not parents:
-            return []
-        self._favored += parents
-        chosen = iter(lambda: self.random.choice(parents), None)
-        return own + self._varied(chosen, min(_STEPS_PER_BATCH, 60 * len(parents)))
+    def _is_heard(self, scenario: Scenario) -> bool:
+        lead = self._origins.get(text := to_text(scenario))
+        return lead is not None and lead.data == text
 
-    def _aim(self, lead: Lead) -> list[Scenario]:
-        """The scenarios to vary because of a lead."""
+    def _heard(self) -> list[Lead]:
+        keys = {"", *(function.key for function in self.bench.functions)}
+        leads = self.trial.exchange.heard()
+        return [lead for lead in leads if lead.function in keys and lead.kind != "literal"]
+
+    def _from_leads(self, leads: list[Lead]) -> list[Scenario]:
+        """The others' inputs as they are, then inputs around whatever is suspicious."""
+        inputs: list[Scenario] = []
+        suspects: list[Scenario] = []
+        for lead in leads:
+            aimed = self._reaching(lead) if lead.kind == "survivor" else self._input_of(lead)
+            inputs += aimed if lead.kind != "survivor" else []
+            suspects += aimed if lead.kind != "input" else []
+        inputs = self._untried(((each, each) for each in inputs), _STEPS_PER_BATCH)
+        if not suspects:
+            return inputs
+        self._favored += suspects
+        steps = min(_STEPS_PER_BATCH, 120 * len(suspects)) // 2
+        chosen = iter(lambda: self.random.choice(suspects), None)
+        return inputs + self._edges(suspects, steps) + self._varied(chosen, steps)
+
+    def _input_of(self, lead: Lead) -> list[Scenario]:
+        if lead.kind == "input" and str(lead.data) in self._tried:
+            return []
         with suppress(ValueError, TypeError, RecursionError):
-            if lead.kind in ("input", "counterexample"):
-                return [scenario] if (scenario := from_text(str(lead.data))) else []
-            if lead.kind == "literal":
-                value = self.bench.lab.language.read_expression(str(lead.data))
-                self.varier.known += [value] * 3 if is_scalar(value) else []
-                return []
-            self.survivors.append(lead)
-            place = self.bench.lab.change.place(lead.function.partition("::")[0], lead.line or 0)
-            return [p.scenario for p in self.representatives if place in p.after.reached][:3]
+            return self._follow(lead, list(filter(None, [from_text(str(lead.data))])))
         return []
+
+    def _reaching(self, survivor: Lead) -> list[Scenario]:
+        """Inputs that run its line. Those on which the patch differs from the base come first."""
+        self.survivors.append(survivor)
+        path = survivor.function.partition("::")[0]
+        if path not in self.bench.lab.change.watched:
+            return []
+        place = self.bench.lab.change.place(path, survivor.line or 0)
+        pairs = [pair for pair in self.representatives if place in pair.after.reached]
+        pairs.sort(key=lambda p: (to_text(p.scenario) in self._origins, not p.differs))
+        return self._follow(survivor, [pair.scenario for pair in pairs[:_INPUTS_PER_SURVIVOR]])
+
+    def _follow(self, lead: Lead, scenarios: list[Scenario]) -> list[Scenario]:
+        for scenario in scenarios:
+            self.trial.exchange.follow(lead)
+            self._origins[to_text(scenario)] = lead
+        return scenarios
+
+
+def _up_to_focus(pair: Pair) -> Scenario:
+    return pair.scenario[: pair.focus + 1]
+
+
+def _steps(scenario: Scenario) -> int:
+    return len(scenario) + _STEPS_PER_SCENARIO

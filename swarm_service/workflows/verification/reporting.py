@@ -11,6 +11,7 @@ from verifiers.judge import Judgement, Testimony, judge
 from verifiers.masking import masked
 from verifiers.record import digest
 from verifiers.report import Report, Span, Steering, Subject
+from verifiers.wording import counted
 
 Outcomes = Mapping[str, Outcome]
 
@@ -59,7 +60,7 @@ def report(state: Verification, outcomes: Outcomes) -> Report:
     deferred = sum(glance.deferred_tests for glance in state.glances)
     notices = [*case.notices, *(change.notices if change else ())]
     if deferred:
-        notices.append(f"Policy leaves {deferred} slower tests to the merge")
+        notices.append(f"Policy leaves {counted(deferred, 'slower test')} to the merge")
     subject = Subject(
         repository=case.repository,
         title=case.title,

@@ -55,7 +55,7 @@ def next_wave(state: Verification, change: Change) -> dict[str, MemberRun]:
         member = Member(
             falsifier=name,
             targets=(target.key,),
-            seed=random.getrandbits(32),
+            seed=int(digest(state.seed, name, target.key, _count(visits, target))[:8], 16),
             seconds=seconds,
             guaranteed=False,
         )
@@ -114,7 +114,11 @@ def _promise(
     doubts = unreached_lines(state.glances, function.key)
     doubts += sum(_lies_in(finding, function) for finding in findings)
     size = math.sqrt(1 + len(function.changed_lines) + function.branches)
-    return (size + 2 * doubts) / (1 + sum(member.targets == (function.key,) for member in visits))
+    return (size + 2 * doubts) / (1 + _count(visits, function))
+
+
+def _count(visits: Sequence[Member], function: Function) -> int:
+    return sum(member.targets == (function.key,) for member in visits)
 
 
 def _beliefs(state: Verification, change: Change, types: Sequence[str]) -> bandit.Beliefs:
