@@ -44,7 +44,8 @@ def _search(trial: Trial, bench: Bench) -> Outcome:
     seen: list[Pair] = []
     share = _BATCHES + min(len(bench.functions) // 2, 3)
     for pairs in explorer.batches(share, [pair for _, pair in bench.baseline]):
-        watch.look_around(pairs)
+        if pairs is not explorer.remembered:
+            watch.look_around(pairs)
         seen += pairs if len(seen) < 2000 else []
         watch.look_at(pairs)
         for objection in rivalry.objections(pairs):

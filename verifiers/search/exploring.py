@@ -24,7 +24,8 @@ _MOST_SHARED_INPUTS, _INPUTS_PER_SURVIVOR = 12, 3
 class Explorer:
     """`draw` may put its own arguments into a scenario, in place of the usual variation.
 
-    `led` holds the runs that leads added to a guaranteed share.
+    `led` holds the runs that leads added to a guaranteed share. The `remembered` ones, which are
+    other patches' counterexamples, are the first batch.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Explorer:
         self._origins: dict[str, Lead] = {}
         self._shared = 0
         self.led: list[Pair] = []
+        self.remembered: list[Pair] = []
         self.survivors: list[Lead] = []
         self.exhausted = False
 
@@ -61,9 +63,9 @@ class Explorer:
         self._tried.update(to_text(pair.scenario) for pair in first)
         self._favored = [pair.scenario for pair in first if pair.differs][:20]
         leads = self._heard()
-        remembered = [lead for lead in leads if lead.is_from_another_patch]
-        if remembered:
-            yield self._run_led([each for lead in remembered for each in self._input_of(lead)])
+        if kept := [lead for lead in leads if lead.is_from_another_patch]:
+            self.remembered = self._run_led([one for lead in kept for one in self._input_of(lead)])
+            yield self.remembered
         yield first
         if self.trial.member.guaranteed:
             yield from self._guaranteed(share, leads)

@@ -1,11 +1,11 @@
 """Show what the swarm has learned about its falsifiers and about agents."""
 
 import json
-from collections.abc import Sequence
 
 import click
 
 from swarm_service.cli.options import json_option
+from swarm_service.cli.table import echo_table
 from swarm_service.cli.text import one_line
 from swarm_service.local import connect
 
@@ -30,17 +30,11 @@ def command(as_json: bool) -> None:
         )
         for arm in learned["arms"]
     ]
-    _table(("PATCHES", "FALSIFIER", "FINDINGS", "CPU SECONDS", "PER MINUTE", "SHARE"), *arms)
+    echo_table(("PATCHES", "FALSIFIER", "FINDINGS", "CPU SECONDS", "PER MINUTE", "SHARE"), *arms)
     agents = [
         (one_line(agent), f"{record['verified']:.1f}", f"{record['stopped']:.1f}")
         for agent, record in sorted(learned["agents"].items())
     ]
     if agents:
         click.echo()
-        _table(("AGENT", "VERIFIED", "STOPPED"), *agents)
-
-
-def _table(*rows: Sequence[str]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+        echo_table(("AGENT", "VERIFIED", "STOPPED"), *agents)

@@ -2,19 +2,38 @@
 
 import json
 import os
-import subprocess
 
 import pytest
 
 from tests.support.farm import ROOT, Farm
-from tests.support.repos import FIX
-from tests.support.stack import DEADLINE, SWARM, Result
+from tests.support.repos import FIX, make_repo
 
 ENTRY_POINTS = """\
 [swarm.falsifiers]
 scout = tests.support.added_falsifiers:SCOUT
 digger = tests.support.added_falsifiers:DIGGER
 """
+MODES = """\
+verification:
+  falsifiers:
+    audit:
+      mode: advise
+      paths:
+        vendor/: off
+        vendor/ours/: block
+"""
+SHOP = {
+    "shop.py": "def price(count):\n    return count * 30\n",
+    "test_shop.py": "import unittest\nfrom shop import price\n\n\nclass Test(unittest.TestCase):\n"
+    "    def test_few(self):\n        self.assertEqual(price(2), 60)\n",
+    ".swarm/gates.yaml": "verification:\n  mutation: {failBelow: 0, warnBelow: 0}\n"
+    "  budget: {minSeconds: 2, maxSeconds: 2}\n  tests: {command: python -m unittest}\n",
+}
+DISCOUNT = {
+    "shop.py": "def price(count):\n    return count * 30 - (25 if count >= 10 else 0)\n",
+    "test_shop.py": SHOP["test_shop.py"]
+    + "\n    def test_many(self):\n        self.assertLess(price(12), 360)\n",
+}
 
 
 class FarmWithPackage(Farm):
@@ -28,16 +47,6 @@ class FarmWithPackage(Farm):
     def environment(self, name, **settings):
         path = os.pathsep.join(map(str, (ROOT, self.folder / "site")))
         return super().environment(name, **settings) | {"PYTHONPATH": path}
-
-    def swarm(self, *arguments, **settings):
-        done = subprocess.run(
-            [*SWARM, *map(str, arguments)],
-            env=self.environment("user", **settings),
-            capture_output=True,
-            text=True,
-            timeout=DEADLINE,
-        )
-        return Result(done.returncode, done.stdout, done.stderr)
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +62,25 @@ def verify(farm, repo, files, *only):
     )
 
 
-def test_a_finding_on_one_worker_changes_what_the_other_tries(farm, repo):
+def steps_between_workers(report):
+    workers = {span["key"]: span["worker"][0] for span in report["timeline"]}
+    fruitful = (step for step in report["steering"] if step["findings"])
+    return [step for step in fruitful if workers[step["source"]] != workers[step["follower"]]]
+
+
+def test_a_mutant_that_survives_on_one_worker_aims_the_search_on_the_other(farm, tmp_path):
+    shop = make_repo(tmp_path / "shop", SHOP)
+    # Nothing keeps one worker from taking both members, if the other is slow to ask.
+    reports = (verify(farm, shop, DISCOUNT, "mutation", "differential").json for _ in range(6))
+    report = next(filter(steps_between_workers, reports))
+    step = steps_between_workers(report)[0]
+    assert (step["source"], step["follower"].partition("-")[0]) == ("mutation", "differential")
+    survivor = next(each for each in report["findings"] if each["id"] in step["findings"])
+    assert survivor["steered_by"] == [step["lead"]]
+    assert "price(" in survivor["evidence"]["input"]
+
+
+def test_added_types_hear_each_other_while_both_run(farm, repo):
     report = verify(farm, repo, FIX, "scout", "digger").json
     assert {span["worker"][0] for span in report["timeline"]} == {"a", "b"}
     [steered] = [each for each in report["findings"] if each["falsifier"] == "digger"]
@@ -86,6 +113,21 @@ def test_a_dismissed_finding_stops_other_patches_but_no_longer_this_one(farm, re
     assert again.code == 0
     assert again.json["findings"][0]["evidence"]["dismissed"] == f"by {stored['by']}: trusted"
     assert verify(farm, repo, {**unsafe, "more.py": "x = 1\n"}, "audit").code == 3
+
+
+def test_policy_blocks_advises_or_is_off_by_path(farm, repo):
+    repo.commit({".swarm/gates.yaml": MODES})
+    unsafe = "def run(text):\n    return eval(text)\n"
+    files = dict.fromkeys(("tools/run.py", "vendor/run.py"), unsafe)
+
+    def effects(result):
+        return result.code, {each["path"]: each["effect"] for each in result.json["findings"]}
+
+    assert effects(verify(farm, repo, files, "audit")) == (0, {"tools/run.py": "note"})
+    assert effects(verify(farm, repo, files | {"vendor/ours/run.py": unsafe}, "audit")) == (
+        3,
+        {"tools/run.py": "note", "vendor/ours/run.py": "review"},
+    )
 
 
 def test_a_protected_edit_cannot_be_dismissed(farm, repo):
