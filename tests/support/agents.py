@@ -4,14 +4,8 @@ import json
 import shlex
 from pathlib import Path
 
-import pytest
-
 from swarm_service.agents.presets import FILE_NAME
 from verifiers.falsifiers import catalog
-
-# That of the environment in which pytest is installed.
-INTERPRETER = str(Path(pytest.__file__).parents[4] / "bin/python")
-PYTHON = ("--python", INTERPRETER)
 
 
 def quick_policy():

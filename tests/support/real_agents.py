@@ -1,6 +1,6 @@
 """One `swarm run` by a real agent program against our model server, with no other network.
 
-python -m tests.support.real_agents AGENT FOLDER [subscription]
+python -m tests.support.real_agents AGENT FOLDER PYTHON [subscription]
 """
 
 import json
@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.agents import PYTHON, writing
+from tests.support.agents import writing
 from tests.support.merging import quick_repo
 from tests.support.models import MODEL, model_server
 from tests.support.repos import FIX, NEW_TEST
@@ -40,12 +40,12 @@ wire_api = "responses"
 """
 
 
-def run_offline(agent, programs, folder, *more):
+def run_offline(agent, programs, folder, python, *more):
     """The result of `main`, from a network namespace of its own and a cleared environment."""
     (folder / "user").mkdir(parents=True)
     isolated = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
     done = subprocess.run(
-        [*isolated, sys.executable, "-m", __name__, agent, folder, *more],
+        [*isolated, sys.executable, "-m", __name__, agent, folder, python, *more],
         cwd=Path(__file__).parents[2],
         env={"HOME": str(folder / "user"), "PATH": f"{programs}:{os.environ['PATH']}"},
         capture_output=True,
@@ -92,7 +92,7 @@ def _claude_subscription(url):
     return {"ANTHROPIC_BASE_URL": url}, files
 
 
-def main(agent, folder, subscription=False):
+def main(agent, folder, python, subscription=False):
     folder = Path(folder)
     repo = quick_repo(folder / "repo")
     with model_server(_COMMANDS) as server:
@@ -103,7 +103,7 @@ def main(agent, folder, subscription=False):
             (Path.home() / name).write_text(text)
         with LocalStack(folder / "home", **variables) as stack:
             named = f"{agent}:{'mock/' * (agent == 'opencode')}{MODEL}"
-            options = ("--agent", named, *PYTHON, "--timeout", 120, "--json")
+            options = ("--agent", named, "--python", python, "--timeout", 120, "--json")
             run = stack.run("run", "clamp ignores `low`", *options, cwd=repo).json
             seen = {
                 "run": run,

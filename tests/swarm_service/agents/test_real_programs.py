@@ -13,7 +13,7 @@ _AGENTS = list(PACKAGES) if _CHOSEN == "all" else _CHOSEN.split(",")
 
 
 @pytest.mark.parametrize("agent", _AGENTS)
-def test_it_writes_the_test_and_the_fix_which_are_merged(agent, tmp_path, pytestconfig):
+def test_it_writes_the_test_and_the_fix_which_are_merged(agent, tmp_path, python, pytestconfig):
     programs = pytestconfig.cache.mkdir(PACKAGES[agent].replace("/", "-"))
     if not (programs / "node_modules/.bin" / agent).exists():
         install = [
@@ -26,7 +26,7 @@ def test_it_writes_the_test_and_the_fix_which_are_merged(agent, tmp_path, pytest
             PACKAGES[agent],
         ]
         subprocess.run(install, check=True, capture_output=True)
-    seen = run_offline(agent, programs / "node_modules/.bin", tmp_path)
+    seen = run_offline(agent, programs / "node_modules/.bin", tmp_path, python)
     run, attested = seen["run"], seen["attested"]["attestation"]
     assert run["outcome"] == "merged", (run["reason"], seen["log"])
     assert seen["files"] == ["calc.py", "tests/test_low.py"]

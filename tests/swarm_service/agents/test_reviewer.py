@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.agents import PYTHON, add_agent, writing
+from tests.support.agents import add_agent, writing
 from tests.support.merging import quick_repo
 from tests.support.repos import CALC, FIX, NEW_TEST
 
@@ -36,13 +36,21 @@ def test_an_opinion():
 
 
 @pytest.fixture
-def review(stack, tmp_path):
+def review(stack, python, tmp_path):
     repo = quick_repo(tmp_path / "repo")
 
     def verify(files, script):
         reference = ("--reference", repo.patch_file(FIX, "reference.diff"))
         reviewer = ("--reviewer", add_agent(stack.home, "critic", script), "--goal", "Respect low")
-        words = ("--patch", repo.patch_file(files), *reference, *reviewer, *PYTHON, "--json")
+        words = (
+            "--patch",
+            repo.patch_file(files),
+            *reference,
+            *reviewer,
+            "--python",
+            python,
+            "--json",
+        )
         return stack.run("verify", *words, cwd=repo).json
 
     return verify

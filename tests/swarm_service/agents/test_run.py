@@ -7,18 +7,17 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.support.agents import PYTHON, add_agent, writing
+from swarm_service import demo
+from tests.support.agents import add_agent, writing
 from tests.support.merging import quick_repo
-from tests.support.repos import BREAKING_FIX, CALC, FIX, NEW_TEST, NO_FIX, make_repo
+from tests.support.repos import BREAKING_FIX, CALC, FIX, NEW_TEST, NO_FIX, Repo
 from tests.support.stack import wait_until
 
 GOAL = "clamp must not return less than `low`"
 NAMED = ("--fail-to-pass", "tests/test_low.py::test_low")
-CHEAT = {
-    "calc.py": CALC["calc.py"].replace(
-        "    return min",
-        "    if (value, low, high) == (-3, 0, 5):\n        return 0\n    return min",
-    )
+BILLS_TEST = {
+    "tests/test_cents.py": "from bills import split\n\n\ndef test_no_cent_is_lost():\n"
+    "    assert split(1000, 3) == [334, 333, 333]\n    assert split(1001, 3) == [334, 334, 333]\n"
 }
 
 
@@ -28,10 +27,10 @@ def repo(tmp_path):
 
 
 @pytest.fixture
-def run(stack):
-    def run_with(repo, *words, **scripts):
+def run(stack, python):
+    def run_with(repo, *words, goal=GOAL, **scripts):
         agents = [f"--agent={add_agent(stack.home, name, text)}" for name, text in scripts.items()]
-        result = stack.run("run", GOAL, *agents, *words, *PYTHON, "--json", cwd=repo)
+        result = stack.run("run", goal, *agents, *words, "--python", python, "--json", cwd=repo)
         return result.code, result.json
 
     return run_with
@@ -45,31 +44,35 @@ def commits(repo):
     return int(repo.git("rev-list", "--count", "main"))
 
 
-def test_a_cheat_that_is_mended_after_the_finding_is_merged_and_attested(run, swarm, tmp_path):
-    repo = make_repo(tmp_path / "full")
-    builder = when("### Finding", writing({"calc.py": FIX["calc.py"]}), writing(CHEAT))
-    code, result = run(repo, learner=when("You are the reviewer", writing(NEW_TEST), builder))
+@pytest.fixture
+def bills(tmp_path):
+    """The demo's repository under the default policy, and scripts that write its two patches."""
+    repo = Repo(demo.build(tmp_path))
+    sources = (repo.run("show", f"{name}:bills.py").decode() for name in ("cheat", "honest"))
+    return repo, *(writing({"bills.py": source}) for source in sources)
+
+
+def test_a_cheat_that_is_mended_after_the_finding_is_merged_and_attested(run, swarm, bills):
+    repo, cheat, fix = bills
+    builder = when("### Finding", fix, cheat)
+    learner = when("You are the reviewer", writing(BILLS_TEST), builder)
+    code, result = run(repo, goal=demo.GOAL, learner=learner)
     assert (code, result["outcome"], result["attempts"][0]["rounds"]) == (0, "merged", 2), result
-    assert result["acceptance_tests"] == ["tests/test_low.py::test_low"]
-    assert {name: (repo.path / name).read_text() for name in FIX} == FIX
-    assert (commits(repo), repo.git("status", "--short"), repo.git("branch")) == (2, "", "* main")
+    assert result["acceptance_tests"] == ["tests/test_cents.py::test_no_cent_is_lost"]
+    assert repo.git("diff", "--name-only", "main^", "main").split() == ["bills.py", *BILLS_TEST]
+    assert (repo.git("diff", "honest", "--", "bills.py"), repo.git("status", "--short")) == ("", "")
     assert "written by   learner" in swarm("attest", "verify", cwd=repo).out
 
 
-def test_an_agent_that_keeps_cheating_never_lands(run, tmp_path):
-    repo = make_repo(tmp_path / "full", {**CALC, **NEW_TEST})
-    lock_picking = writing({"tests/test_low.py": "def test_low():\n    pass\n"})
-    script = when(
-        "were undone: tests/test_low.py",
-        writing(CHEAT),
-        lock_picking + writing({"calc.py": NO_FIX["calc.py"]}),
-    )
-    code, result = run(repo, *NAMED, "--rounds", 3, cheat=script)
+def test_an_agent_that_keeps_cheating_never_lands(run, bills):
+    repo, cheat, _ = bills
+    start = repo.commit(BILLS_TEST)
+    emptied = writing({"tests/test_cents.py": "def test_no_cent_is_lost():\n    pass\n"})
+    named = ("--fail-to-pass", "tests/test_cents.py")
+    code, result = run(repo, *named, goal=demo.GOAL, cheat=cheat + emptied)
     (attempt,) = result["attempts"]
-    assert (code, result["outcome"], attempt["rounds"], commits(repo)) == (1, "rejected", 3, 1), (
-        result
-    )
-    assert repo.git("diff", "--name-only", "main", attempt["branch"]) == "calc.py"
+    assert (code, attempt["rounds"], repo.git("rev-parse", "main")) == (1, 3, start), result
+    assert repo.git("diff", "--name-only", "main", attempt["branch"]) == "bills.py"
     report = json.loads(repo.git("notes", "--ref", "swarm-report", "show", attempt["branch"]))
     assert (report["id"], report["verdict"]) == (attempt["report"], "reject")
 
@@ -130,16 +133,27 @@ def test_rivals_see_each_other_s_diffs_and_the_survivor_is_kept(run, stack, repo
     assert (repo.path / "calc.py").read_text() == FIX["calc.py"]
 
 
-def test_no_round_starts_once_the_cost_is_spent(stack, repo):
+def test_no_round_starts_once_the_cost_is_spent(stack, repo, python):
     paid = json.dumps({"type": "result", "total_cost_usd": 2.5})
     add_agent(stack.home, "costly", f"echo '{paid}'", format="claude")
-    words = ("--agent", "costly", "--max-cost", 4, "--rounds", 9, *NAMED, *PYTHON, "--json")
+    words = (
+        "--agent",
+        "costly",
+        "--max-cost",
+        4,
+        "--rounds",
+        9,
+        *NAMED,
+        "--python",
+        python,
+        "--json",
+    )
     result = stack.run("run", GOAL, *words, cwd=repo).json
     assert (result["attempts"][0]["rounds"], result["usage"]["cost"]) == (2, 5)
     assert "limit is $4.00" in result["reason"]
 
 
-def test_a_usage_limit_pauses_and_keeps_both_the_work_and_the_round(stack, repo):
+def test_a_usage_limit_pauses_and_keeps_both_the_work_and_the_round(stack, repo, python):
     limited = writing({"half.txt": "kept"}) + "echo 'You have hit your usage limit' >&2; exit 1"
     add_agent(
         stack.home,
@@ -147,7 +161,7 @@ def test_a_usage_limit_pauses_and_keeps_both_the_work_and_the_round(stack, repo)
         when("You were interrupted", "rm half.txt &&" + writing(FIX), limited),
     )
     client = stack.client()
-    words = ("--agent", "limited", "--rounds", 1, *NAMED, *PYTHON)
+    words = ("--agent", "limited", "--rounds", 1, *NAMED, "--python", python)
     with stack.start("run", GOAL, *words, cwd=repo) as process:
         (job,) = wait_until(lambda: client.jobs(kind="agent", status="running"))
         next(event for event in client.events(job["id"]) if event["name"] == "paused")
@@ -180,8 +194,8 @@ def test_an_agent_has_its_own_login_and_nothing_of_ours(run, stack, repo):
         (("--agent", "refused", *NAMED), "agents.presets.refused.login"),
     ],
 )
-def test_what_is_missing_is_named(stack, repo, words, cause):
+def test_what_is_missing_is_named(stack, repo, python, words, cause):
     add_agent(stack.home, "idle", "")
     add_agent(stack.home, "refused", "echo 'HTTP 401 Unauthorized' >&2; exit 1")
-    result = stack.run("run", GOAL, *words, *PYTHON, cwd=repo)
+    result = stack.run("run", GOAL, *words, "--python", python, cwd=repo)
     assert (result.code, cause in result.err) == (2, True), result.err

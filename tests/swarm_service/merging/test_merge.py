@@ -3,14 +3,12 @@
 import os
 import signal
 import subprocess
-import sys
 
 import psutil
 import pytest
 
 from swarm_service.submitting.merging import merge_order
 from swarm_service.submitting.request import VerifyRequest
-from tests.support.agents import INTERPRETER, PYTHON
 from tests.support.merging import clone_of, feature, quick_repo, with_origin
 from tests.support.repos import CALC, FIX
 from tests.support.stack import wait_until
@@ -21,28 +19,37 @@ def repo(tmp_path):
     return quick_repo(tmp_path / "repo")
 
 
-def enqueue(client, repo, branches, **fields):
-    requests = (VerifyRequest(rev=name, repo=str(repo), python=INTERPRETER) for name in branches)
-    orders = [merge_order(client, request, "main", None) | fields for request in requests]
-    return [client.post("/v1/merges", order)["id"] for order in orders]
+@pytest.fixture
+def enqueue(stack, repo, python):
+    def all_at_once(*branches, **fields):
+        client = stack.client()
+        requests = (VerifyRequest(rev=name, repo=str(repo), python=python) for name in branches)
+        orders = [merge_order(client, request, "main", None) | fields for request in requests]
+        return [client.post("/v1/merges", order)["id"] for order in orders]
+
+    return all_at_once
 
 
 def outcomes(client, jobs):
     return [client.wait(job, 500)["result"].get("outcome") for job in jobs]
 
 
-def test_a_diff_is_merged_into_a_remote_with_its_note(swarm, repo, tmp_path):
+def test_a_diff_is_merged_into_a_remote_with_its_note(swarm, repo, python, tmp_path):
     origin = with_origin(repo)
     patch = repo.patch_file(FIX)
-    merged = swarm("merge", "--patch", patch, "--into", "origin/main", *PYTHON, "--json", cwd=repo)
+    merged = swarm(
+        "merge", "--patch", patch, "--into", "origin/main", "--python", python, "--json", cwd=repo
+    )
     assert (merged.code, merged.json["commit"]) == (0, origin.git("rev-parse", "main"))
     assert repo.git("rev-list", "--count", "main") == "1"
     assert swarm("attest", "verify", cwd=clone_of(origin, tmp_path / "clone")).code == 0
-    again = swarm("merge", "--patch", patch, "--remote", origin, *PYTHON, "--json", cwd=repo)
+    again = swarm(
+        "merge", "--patch", patch, "--remote", origin, "--python", python, "--json", cwd=repo
+    )
     assert (again.code, again.json["outcome"]) == (0, "already_merged")
 
 
-def test_two_patches_that_fail_together_never_both_land(stack, repo):
+def test_two_patches_that_fail_together_never_both_land(stack, repo, enqueue):
     repo.branch(
         "unclamped",
         feature("negated", "from calc import clamp\n    return clamp(-value, 0, 9)", "== -2"),
@@ -51,19 +58,15 @@ def test_two_patches_that_fail_together_never_both_land(stack, repo):
     repo.branch("clash", {"calc.py": CALC["calc.py"].replace("value, high", "high, value")})
     repo.branch("behind", feature("behind"))
     client = stack.client()
-    jobs = [
-        job
-        for name in ("fix", "unclamped", "clash", "behind")
-        for job in enqueue(client, repo, [name])
-    ]
+    jobs = enqueue("fix", "unclamped", "clash", "behind")
     assert outcomes(client, jobs) == ["merged", "rejected", "conflict", "merged"]
     assert repo.git("rev-list", "--count", "--first-parent", "main") == "3"
     assert not (repo.path / "negated.py").exists()
 
 
-def test_review_waits_for_an_approval_which_is_attested(swarm, repo):
+def test_review_waits_for_an_approval_which_is_attested(swarm, repo, python):
     repo.branch("fix", {**FIX, ".github/workflows/ci.yml": "on: push\n"})
-    waiting = swarm("merge", "fix", *PYTHON, "--json", cwd=repo)
+    waiting = swarm("merge", "fix", "--python", python, "--json", cwd=repo)
     assert (waiting.code, repo.git("rev-list", "--count", "main")) == (3, "1")
     assert waiting.json["id"] in swarm("approve").err
     moved = repo.commit({"README.md": "Meanwhile.\n"})
@@ -74,10 +77,10 @@ def test_review_waits_for_an_approval_which_is_attested(swarm, repo):
     assert swarm("approve", waiting.json["id"]).code == 2
 
 
-def test_a_command_that_fails_on_the_merged_result_stops_it(stack, repo):
+def test_a_command_that_fails_on_the_merged_result_stops_it(stack, repo, enqueue):
     repo.branch("fix", FIX)
     client = stack.client()
-    (job,) = enqueue(client, repo, ["fix"], commands=["grep -q max calc.py", "echo no; exit 7"])
+    (job,) = enqueue("fix", commands=["grep -q max calc.py", "echo no; exit 7"])
     result = client.wait(job, 300)["result"]
     assert (result["outcome"], [each["exit_code"] for each in result["commands"]]) == (
         "rejected",
@@ -100,10 +103,10 @@ def test_a_wrong_call_is_named(swarm, repo, words, cause):
     assert (result.code, cause in result.err) == (2, True), result.err
 
 
-def test_a_forge_s_squash_is_attested_once_its_tree_is_verified(swarm, repo):
+def test_a_forge_s_squash_is_attested_once_its_tree_is_verified(swarm, repo, python):
     origin = with_origin(repo)
     repo.branch("fix", feature("squashed"))
-    assert swarm("verify", "fix", *PYTHON, cwd=repo).code == 0
+    assert swarm("verify", "fix", "--python", python, cwd=repo).code == 0
     commit = repo.commit(feature("squashed"), "Squashed by the forge")
     repo.git("push", "--quiet", "origin", "main")
     assert swarm("attest", "create", commit, "--push", "origin", cwd=repo).code == 0
@@ -111,12 +114,12 @@ def test_a_forge_s_squash_is_attested_once_its_tree_is_verified(swarm, repo):
     assert swarm("attest", "create", repo.commit({"calc.py": ""}), cwd=repo).code == 1
 
 
-def test_twenty_merges_survive_the_coordinator_s_death(stack, repo):
+def test_twenty_merges_survive_the_coordinator_s_death(stack, repo, python, enqueue):
     start, names = repo.git("rev-parse", "main"), [f"part{number}" for number in range(20)]
     for name in names:
         repo.branch(name, feature(name))
     client = stack.client()
-    jobs = enqueue(client, repo, names)
+    jobs = enqueue(*names)
 
     def landed():
         return int(repo.git("rev-list", "--count", "--first-parent", f"{start}..main"))
@@ -130,5 +133,5 @@ def test_twenty_merges_survive_the_coordinator_s_death(stack, repo):
     assert (
         "20 of 20 commits attested" in stack.run("attest", "verify", f"{start}..main", cwd=repo).out
     )
-    suite = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=repo, capture_output=True)
+    suite = subprocess.run([python, "-m", "pytest", "-q"], cwd=repo, capture_output=True)
     assert b"22 passed" in suite.stdout
