@@ -10,11 +10,11 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
+from swarm_service.agents.ancestry import ancestry
 from swarm_service.agents.programs import locate
 from swarm_service.attestation.notes import SWARM_EMAIL
 from swarm_service.merging.commits import create_commit, tree_of
 from swarm_service.workflows.agent.request import AgentRequest, Work
-from verifiers import cache
 from verifiers.errors import BadInput, CannotVerify
 from verifiers.git import GitError, Repository
 from verifiers.sandbox.base import SYSTEM_PATH, Limits, Sandbox, Spec
@@ -57,9 +57,7 @@ class Clone:
     def create(self, cache_folder: Path, commit: str) -> None:
         """Check out `commit`. Of the repository, the clone sees only the base's ancestry."""
         base, branch = self._request.base, self._request.branch
-        self.ancestry = cache.entry(
-            cache_folder, "ancestry", base, self._pack, user=self.tree.parent
-        )
+        self.ancestry = ancestry(self._repository, base, cache_folder, self.tree.parent)
         self.tree.mkdir()
         ledger = Repository(self._ledger)
         try:
@@ -109,13 +107,6 @@ class Clone:
             self.undone = self._forbidden(tree, secrets)
             self.work = self._work(overlay(self._repository, tree, self._start, self.undone))
         return self.work
-
-    def _pack(self, folder: Path) -> None:
-        (folder / "pack").mkdir()
-        command = ("pack-objects", "--revs", "--quiet", "--delta-base-offset", "--window=0")
-        self._repository.run(
-            *command, f"{folder}/pack/pack", stdin=f"{self._request.base}\n".encode()
-        )
 
     def _read_files(self) -> tuple[str, str]:
         git = locate("git")

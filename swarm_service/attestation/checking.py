@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
+from git import Git
+
 from swarm_service.attestation import notes
 from swarm_service.attestation.statement import PAYLOAD_TYPE, Checked, Untrusted, read_statement
 from verifiers.git import Repository
@@ -31,22 +33,28 @@ class Standing(Record):
 
 def check(repository: Repository, commits: Sequence[str], signer: Signer) -> Iterator[Standing]:
     blobs = notes.noted(repository, notes.resolve(repository, notes.ATTESTATIONS))
-    for commit in commits:
-        try:
-            if commit not in blobs:
-                raise Untrusted("it has no attestation")
-            note = repository.run("cat-file", "blob", blobs[commit])
-            yield Standing(commit=commit, attestation=_check_note(repository, commit, note, signer))
-        except Untrusted as problem:
-            yield Standing(commit=commit, problem=str(problem))
+    # One git process serves a whole range.
+    objects = Git(repository.path)
+    try:
+        for commit in commits:
+            try:
+                checked = _check_note(objects, commit, blobs.get(commit), signer)
+                yield Standing(commit=commit, attestation=checked)
+            except Untrusted as problem:
+                yield Standing(commit=commit, problem=str(problem))
+    finally:
+        objects.clear_cache()
 
 
-def _check_note(repository: Repository, commit: str, note: bytes, signer: Signer) -> Checked:
+def _check_note(objects: Git, commit: str, blob: str | None, signer: Signer) -> Checked:
     """Other signers may add lines of their own, but every line must be a signed bundle."""
-    if len(note) > NOTE_BYTES:
+    if blob is None:
+        raise Untrusted("it has no attestation")
+    if objects.get_object_header(blob)[2] > NOTE_BYTES:
         raise Untrusted(f"its note is over {NOTE_BYTES:,} bytes")
+    note, content = (objects.get_object_data(name)[3] for name in (blob, commit))
     payloads = [signer.open(_bundle(line)) for line in note.splitlines() if line.strip()]
-    found = [read_statement(repository, commit, text) for text in payloads if text is not None]
+    found = [read_statement(commit, content, text) for text in payloads if text is not None]
     if not found:
         raise Untrusted(f"its note was not signed by {signer.name}")
     return found[-1]

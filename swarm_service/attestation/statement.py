@@ -71,7 +71,7 @@ def build_statement(
         commands=commands,
         approval=approval,
     )
-    digests = {"gitCommit": commit, "sha256": _commit_sha256(repository, commit)}
+    digests = _digests(commit, repository.run("cat-file", "commit", commit))
     byproducts = []
     if author and author.transcript:
         byproducts.append({"name": "transcript", "digest": {"sha256": author.transcript}})
@@ -100,8 +100,8 @@ def build_statement(
     return json.dumps(statement, separators=(",", ":")).encode()
 
 
-def read_statement(repository: Repository, commit: str, payload: bytes) -> Checked:
-    """What a payload, whose signature was checked, says of `commit`."""
+def read_statement(commit: str, content: bytes, payload: bytes) -> Checked:
+    """What a payload, whose signature was checked, says of the commit with this `content`."""
     try:
         statement: Any = json.loads(payload)
         definition = statement["predicate"]["buildDefinition"]
@@ -112,14 +112,14 @@ def read_statement(repository: Repository, commit: str, payload: bytes) -> Check
         raise Untrusted("what was signed is not a statement of Swarm's") from None
     if types != (STATEMENT_TYPE, PREDICATE_TYPE, BUILD_TYPE):
         raise Untrusted("what was signed is not a statement of Swarm's")
-    if digests != {"gitCommit": commit, "sha256": _commit_sha256(repository, commit)}:
+    if digests != _digests(commit, content):
         raise Untrusted(f"its note was signed for another commit, {checked.commit[:12]}")
     return checked
 
 
-def _commit_sha256(repository: Repository, commit: str) -> str:
+def _digests(commit: str, content: bytes) -> dict[str, str]:
     # Sigstore's tools accept no SHA-1, and check this against `git cat-file commit`.
-    return hashlib.sha256(repository.run("cat-file", "commit", commit)).hexdigest()
+    return {"gitCommit": commit, "sha256": hashlib.sha256(content).hexdigest()}
 
 
 def _timestamp(moment: datetime) -> str:

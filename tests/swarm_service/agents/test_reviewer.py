@@ -2,6 +2,7 @@
 
 import pytest
 
+from swarm_service import demo
 from tests.support.agents import add_agent, writing
 from tests.support.merging import quick_repo
 from tests.support.repos import CALC, FIX, NEW_TEST
@@ -85,3 +86,17 @@ def test_a_reviewer_that_fails_is_no_pass(review):
     report = review({**FIX, "README.md": ""}, "echo 'out of order' >&2; exit 1")
     assert report["verdict"] == "error"
     assert "out of order" in report["reason"]
+
+
+def test_it_judges_a_difference_by_writing_a_test_of_it(stack, python, tmp_path):
+    test = (
+        "from bills import split\n\n\ndef test_as_before():\n    assert split(1, 3) == [0, 0, 0]\n"
+    )
+    script = 'echo "$prompt" | grep -q "^before: " || exit\n' + writing({"tests/test_old.py": test})
+    words = ("--reviewer", add_agent(stack.home, "judge", script), "--only", "reviewer", "--json")
+    report = stack.run(
+        "verify", "honest", *words, "--python", python, cwd=demo.build(tmp_path)
+    ).json
+    (finding,) = report["findings"]
+    assert (finding["severity"], finding["effect"]) == ("high", "review")
+    assert "passes on the base" in finding["message"]

@@ -163,7 +163,13 @@ def test_a_usage_limit_pauses_and_keeps_both_the_work_and_the_round(stack, repo,
     client = stack.client()
     words = ("--agent", "limited", "--rounds", 1, *NAMED, "--python", python)
     with stack.start("run", GOAL, *words, cwd=repo) as process:
-        (job,) = wait_until(lambda: client.jobs(kind="agent", status="running"))
+        (job,) = wait_until(
+            lambda: [
+                each
+                for each in client.jobs(kind="agent", status="running")
+                if each["summary"].get("agent") == "limited"
+            ]
+        )
         next(event for event in client.events(job["id"]) if event["name"] == "paused")
         client.signal(job["id"], "resume")
         out, err = process.communicate(timeout=300)

@@ -128,6 +128,7 @@ def test_twenty_merges_survive_the_coordinator_s_death(stack, repo, python, enqu
     children = psutil.Process(stack.stack.files.read_state()["pid"]).children()
     (coordinator,) = (each for each in children if "swarm_service.serve" in each.cmdline())
     os.kill(coordinator.pid, signal.SIGKILL)
+    assert landed() < 20
     assert outcomes(client, jobs) == ["merged"] * 20
     assert (landed(), repo.git("status", "--short")) == (20, "")
     assert (
