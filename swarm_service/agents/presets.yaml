@@ -54,7 +54,8 @@ gemini:
   files: [.gemini/settings.json, .gemini/google_accounts.json]
 
 opencode:
-  command: opencode acp
+  # Only its log says that it is retrying after a usage limit.
+  command: opencode acp --print-logs --log-level ERROR
   format: acp
   login:
     variables: [OPENCODE_API_KEY, OPENCODE_CONFIG_CONTENT, ANTHROPIC_API_KEY, OPENAI_API_KEY]

@@ -16,6 +16,7 @@ from swarm_service.workflows.agent.request import Usage
 Event = dict[str, Any]
 _MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _TAIL_LINES = 200
+_MOST_REFUSALS = 4
 _OPENCODE_DATABASE = ".local/share/opencode/opencode.db"
 _OPENCODE_USAGE = """
 SELECT sum(tokens_input + tokens_cache_write), sum(tokens_cache_read),
@@ -46,6 +47,9 @@ class Reader:
         """Take a line of standard output, and return what the log should show."""
         self.tail.append(line[:2000])
         return line
+
+    def complain(self, line: str) -> None:
+        """Take a line of standard error."""
 
     def finish(self, home: Path) -> None:
         """Read what the program reports only in files."""
@@ -159,7 +163,16 @@ class Copilot(_Events):
 class Acp(_Events):
     """The agent's side of the protocol. `acp.py` speaks ours."""
 
+    _refusals = 0
+
+    def complain(self, line: str) -> None:
+        """The protocol has no word for a usage limit, and an agent may retry without end."""
+        self._refusals += bool(USAGE_LIMIT.search(line))
+        if self._refusals >= _MOST_REFUSALS and not self.hopeless:
+            self.hopeless, self.error = True, line[:2000]
+
     def read(self, event: Event) -> Iterator[str]:
+        self._refusals = 0
         match event:
             case {"method": "session/update", "params": {"update": update}}:
                 yield from self._update(update)

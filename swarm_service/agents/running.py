@@ -28,7 +28,7 @@ from swarm_service.workflows.agent.request import (
     Usage,
 )
 from verifiers import cache
-from verifiers.errors import BadInput, CannotVerify
+from verifiers.errors import BadInput, Cancelled, CannotVerify, SwarmError
 from verifiers.sandbox.base import Limits, Spec
 from verifiers.workspace import Workspace
 
@@ -124,6 +124,11 @@ class _Run:
                         with suppress(CannotVerify):
                             self._snapshot()
                         due = time.monotonic() + self.request.snapshot_seconds
+        except Cancelled:
+            # The worker may be stopping, and then another takes over from here.
+            with suppress(SwarmError):
+                self._snapshot()
+            raise
         finally:
             self.loan.return_renewals()
         self.transcript.take((), last=True)

@@ -33,6 +33,7 @@ class Transcript:
             text = content.decode(errors="replace")
             if stream == "err":
                 self.errors.append(text[:_LINE_CHARACTERS])
+                self._reader.complain(text)
             else:
                 text = self._reader.feed(text)
             if self._logged <= LOG_CHARACTERS:

@@ -25,7 +25,8 @@ class Checkpoints:
     def ask_for_snapshot(self) -> int:
         """A running agent's checkpoint soon has `served` at this number or above."""
         with self._redis.pipeline() as steps:
-            steps.incr(f"{self._key}:snapshots").expire(f"{self._key}:snapshots", _KEPT_SECONDS)
+            steps.incr(f"{self._key}:snapshots")
+            steps.expire(f"{self._key}:snapshots", _KEPT_SECONDS)
             return int(steps.execute()[0])
 
     def snapshots_asked(self) -> int:

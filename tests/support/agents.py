@@ -4,8 +4,13 @@ import json
 import shlex
 from pathlib import Path
 
+import pytest
+
 from swarm_service.agents.presets import FILE_NAME
 from verifiers.falsifiers import catalog
+
+# The environment in which pytest is installed. The fixture `python` has one that starts faster.
+PYTHON = ("--python", str(Path(pytest.__file__).parents[4] / "bin/python"))
 
 
 def quick_policy():

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, StringConstraints
 from swarm_service.workflows.protocol import Json
 from verifiers.case import Options
 from verifiers.record import Record
+from verifiers.secrets import mask
 
 Role = Literal["builder", "reviewer", "scout", "coordinator"]
 Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
@@ -41,6 +42,11 @@ class AgentRequest(Record):
     submodules: dict[str, str] = {}
     # The job that gets a `Progress` as the signal `agent_progress`.
     watcher: str | None = None
+
+    @property
+    def label(self) -> dict[str, str]:
+        about = {"repository": self.repository, "agent": self.agent, "role": self.role}
+        return {"title": mask(self.title), **about}
 
     @property
     def roots(self) -> list[str]:

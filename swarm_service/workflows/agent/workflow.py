@@ -81,7 +81,7 @@ def _work(state: AgentState) -> Actions:
         key=f"work-{state.pauses}",
         name="agent",
         arguments=p.as_json(AgentOrder(request=request)),
-        label={"agent": request.agent, "role": request.role},
+        label=request.label,
         queue="agents",
         needs=state.needs,
     )

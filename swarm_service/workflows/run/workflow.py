@@ -150,7 +150,7 @@ def _check_tests(state: RunState, result: AgentResult) -> Actions:
     state.pending.add(key)
     request = state.agent_request(_reviewer(state.request), "reviewer", "")
     order = CheckTests(request=request, commit=result.work.commit)
-    return [p.RunTask(key=key, name="acceptance", arguments=p.as_json(order))]
+    return [p.RunTask(key=key, name="acceptance", arguments=p.as_json(order), label=request.label)]
 
 
 def _checked(state: RunState, acceptance: Acceptance) -> Actions:

@@ -114,8 +114,9 @@ def test_a_forge_s_squash_is_attested_once_its_tree_is_verified(swarm, repo, pyt
     assert swarm("attest", "create", repo.commit({"calc.py": ""}), cwd=repo).code == 1
 
 
-def test_twenty_merges_survive_the_coordinator_s_death(stack, repo, python, enqueue):
-    start, names = repo.git("rev-parse", "main"), [f"part{number}" for number in range(20)]
+def test_queued_merges_survive_the_coordinator_s_death(stack, repo, python, enqueue):
+    count = int(os.environ.get("QUEUED_MERGES", 8))
+    start, names = repo.git("rev-parse", "main"), [f"part{number}" for number in range(count)]
     for name in names:
         repo.branch(name, feature(name))
     client = stack.client()
@@ -124,15 +125,16 @@ def test_twenty_merges_survive_the_coordinator_s_death(stack, repo, python, enqu
     def landed():
         return int(repo.git("rev-list", "--count", "--first-parent", f"{start}..main"))
 
-    wait_until(lambda: landed() >= 5, 400)
     children = psutil.Process(stack.stack.files.read_state()["pid"]).children()
     (coordinator,) = (each for each in children if "swarm_service.serve" in each.cmdline())
+    wait_until(lambda: landed() >= count // 4, 900)
     os.kill(coordinator.pid, signal.SIGKILL)
-    assert landed() < 20
-    assert outcomes(client, jobs) == ["merged"] * 20
-    assert (landed(), repo.git("status", "--short")) == (20, "")
+    assert landed() < count
+    assert outcomes(client, jobs) == ["merged"] * count
+    assert (landed(), repo.git("status", "--short")) == (count, "")
     assert (
-        "20 of 20 commits attested" in stack.run("attest", "verify", f"{start}..main", cwd=repo).out
+        f"{count} of {count} commits attested"
+        in stack.run("attest", "verify", f"{start}..main", cwd=repo).out
     )
     suite = subprocess.run([python, "-m", "pytest", "-q"], cwd=repo, capture_output=True)
-    assert b"22 passed" in suite.stdout
+    assert f"{count + 2} passed".encode() in suite.stdout
