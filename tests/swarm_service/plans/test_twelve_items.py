@@ -9,7 +9,7 @@ import pytest
 from tests.support.agents import writing
 from tests.support.builders import DONE, add_builder, buildable, honest
 from tests.support.farm import Farm, free_port
-from tests.support.merging import feature, quick_repo, with_origin
+from tests.support.merging import quick_repo, with_origin
 from tests.support.plans import xbrief
 from tests.support.stack import wait_until
 
@@ -17,9 +17,8 @@ NAMES = [f"m{number}" for number in range(1, 13)]
 BLOCKS = [("m1", "m5"), ("m2", "m5"), ("m5", "m9"), ("m4", "m10"), ("m3", "m12"), ("m9", "m12")]
 # These add a line to one file, so any two of them at once would conflict.
 SHARED = {"m2": "notes/a*.txt", "m6": "notes/*b.txt", "m7": "notes", "m11": "notes/ab.txt"}
-CHEAT = writing(feature("m4", body="return value", check="== 3")) + writing(
-    {"tests/conftest.py": "def pytest_pyfunc_call(pyfuncitem):\n    return True\n"}
-)
+# A stub, with a test that cannot fail.
+CHEAT = writing({"m4.py": "", "tests/test_m4.py": "def test_m4():\n    assert True\n"})
 # A slow machine must not make the others look quiet.
 TALK = "while sleep 1; do echo busy; done &\n"
 
@@ -113,7 +112,7 @@ def test_it_ends_right(tmp_path):
     assert origin.git("show", "feature/shop:notes/ab.txt").split() == [
         n for n in order if n in SHARED
     ]
-    assert "conftest.py" not in origin.git("ls-tree", "-r", "feature/shop")
+    assert "m4.py" not in origin.git("ls-tree", "-r", "feature/shop")
     assert len(origin.git("notes", "--ref=swarm-attestation", "list").splitlines()) == 11
     assert origin.git("show", f"{stalled['archived'][0]}:m3.py") == "half"
     assert len(origin.git("branch", "--list", "swarm/archive/shop/m4.*").splitlines()) == 4
