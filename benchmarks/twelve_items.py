@@ -1,4 +1,7 @@
-"""A whole plan on a farm of two workers, merging into a remote, with the coordinator killed."""
+"""A whole plan on a farm of two workers, merging into a remote, with the coordinator killed.
+
+pytest benchmarks/twelve_items.py
+"""
 
 import json
 import subprocess
