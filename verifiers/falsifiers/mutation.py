@@ -64,7 +64,9 @@ def _measure(trial: Trial, lab: Lab) -> Outcome:
     ):
         trial.exchange.publish(_lead(mutant))
     return Outcome(
-        findings=tuple(_one_for_each_unreached_line(list(findings.values())))[:_MOST_SHOWN],
+        findings=tuple(_one_for_each_unreached_line(list(findings.values())))[
+            : _MOST_SHOWN // member.shards
+        ],
         measured={"mutants": killed + len(findings)},
         unmeasured=tuple(
             Unmeasured(subject=f"{m.path}:{m.start}", reason="a mutant's tests gave no answer")

@@ -65,11 +65,13 @@ class Bench:
         self._everywhere = any(function.is_module_level for function in functions)
         self.runs = 0
 
-    @property
+    @cached_property
     def seeds(self) -> list[Seed]:
         if self._everywhere not in self._shared.seeds:
             self._shared.seeds[self._everywhere] = self._seeds()
-        return self._shared.seeds[self._everywhere]
+        every = self._shared.seeds[self._everywhere]
+        own = [seed for seed in every if not seed.reached or self._matters(seed.reached)]
+        return [seed for number, seed in enumerate(own) if number < _MOST_SEEDS or not seed.test]
 
     def _seeds(self) -> list[Seed]:
         """The acceptance tests' come first, and the calls that the goal quotes last."""
@@ -80,7 +82,7 @@ class Bench:
         )
         quoted = [self.resolved(each.call) for each in self.goal.calls]
         distinct: dict[str, Seed] = {}
-        for seed in [*recorded[:_MOST_SEEDS], *(Seed((call,)) for call in quoted if call)]:
+        for seed in [*recorded, *(Seed((call,)) for call in quoted if call)]:
             distinct.setdefault(to_text(seed.scenario), seed)
         return list(distinct.values())
 
@@ -180,12 +182,12 @@ class Bench:
         """Base beside patch. With `reaching`, those that miss the change are left out."""
         self.runs += len(scenarios)
         after = zip(scenarios, self.run(self.lab.patched, scenarios), strict=True)
-        kept = [(each, new) for each, new in after if not reaching or self._matters(new)]
+        kept = [(each, new) for each, new in after if not reaching or self._matters(new.reached)]
         before = self.run(self.base, [scenario for scenario, _ in kept])
         return [Pair(each, old, new) for (each, new), old in zip(kept, before, strict=True)]
 
-    def _matters(self, replay: Replay) -> bool:
-        return self._everywhere or any(p in span for span in self._spans for p in replay.reached)
+    def _matters(self, reached: frozenset[int]) -> bool:
+        return self._everywhere or any(p in span for span in self._spans for p in reached)
 
     def steady(self, session: Session, scenario: Scenario) -> Replay | None:
         """How a scenario runs in a process of its own, if two such runs agree."""

@@ -1,5 +1,6 @@
 """A confirmed scenario as a finding: its input, its results, a test to paste and a lead."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,8 +12,9 @@ from verifiers.languages.language import Expectation
 from verifiers.leads import Lead
 from verifiers.search.bench import Bench
 from verifiers.search.pairs import Pair, described
+from verifiers.search.slots import callee_of
 from verifiers.trial import Trial
-from verifiers.values import Scenario, to_text
+from verifiers.values import Result, Scenario, to_text
 
 _SEVERITIES: dict[Effect, Severity] = {"reject": "high", "review": "medium", "note": "low"}
 _LONGEST_QUOTE = 120
@@ -35,7 +37,8 @@ class Objection:
 
 def quoted(bench: Bench, scenario: Scenario) -> str:
     """The last call, as a message can hold it."""
-    text = bench.lab.language.script(scenario).steps[-1].partition(" = ")[2] or "the input"
+    text = re.sub(r"^(\w+ )?v\d+ = ", "", bench.lab.language.script(scenario).steps[-1])
+    text = f"the state of {text}" if isinstance(scenario[-1], Result) else text
     return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."
 
 
@@ -73,6 +76,7 @@ def report(trial: Trial, bench: Bench, objection: Objection) -> Finding:
         )
         trial.exchange.publish(lead)
         evidence["lead"] = lead.model_dump(mode="json")
+    last_callee = callee_of(pair.scenario[-1])
     subject = function.path if function.is_module_level else function.name
     return Finding(
         layer=catalog()[trial.member.falsifier].layer,
@@ -82,7 +86,8 @@ def report(trial: Trial, bench: Bench, objection: Objection) -> Finding:
         path=function.path,
         line=line,
         message=f"{subject} {objection.message}",
-        cause=f"{objection.kind}:{function.key}",
+        # Members with other targets may show the same call, through another changed function.
+        cause=f"{objection.kind}:{last_callee if objection.effect == 'note' else function.key}",
         evidence=evidence,
         steered_by=objection.steered_by,
         decisive=objection.effect == "reject",

@@ -20,10 +20,14 @@ _SLOW_SECONDS = 2
 
 @dataclass(frozen=True)
 class Seed:
-    """`test` made these calls. It is empty if the goal or the project itself did."""
+    """`test` made these calls. It is empty if the goal or the project itself did.
+
+    `reached` are the places that the calls reached, where that is known.
+    """
 
     scenario: Scenario
     test: str = ""
+    reached: frozenset[int] = frozenset()
 
 
 def recording(lab: Lab) -> Path:
@@ -60,7 +64,8 @@ def _worth_recording(lab: Lab) -> list[str]:
 
 def seeds_of(recorded: Recording, *, reaching_only: bool) -> Iterator[Seed]:
     for test, calls in recorded.calls.items():
-        yield from (Seed(each, test) for each in _scenarios(calls, reaching_only))
+        seeds = (Seed(each, test, reached) for each, reached in _scenarios(calls))
+        yield from (seed for seed in seeds if seed.reached or not reaching_only)
     for call in recorded.direct:
         if (value := decoded(call)) is not None:
             yield Seed((value,))
@@ -73,7 +78,7 @@ def decoded(call: RecordedCall) -> Value:
     return None
 
 
-def _scenarios(calls: Sequence[RecordedCall], reaching_only: bool) -> Iterator[Scenario]:
+def _scenarios(calls: Sequence[RecordedCall]) -> Iterator[tuple[Scenario, frozenset[int]]]:
     """Calls that share no object are separate scenarios."""
     steps = tuple(map(decoded, calls))
     group_of: dict[int, int] = {}
@@ -88,9 +93,8 @@ def _scenarios(calls: Sequence[RecordedCall], reaching_only: bool) -> Iterator[S
     for number, group in group_of.items():
         groups[group].append(number)
     for members in groups.values():
-        if not reaching_only or any(calls[number].reached for number in members):
-            scenario = with_steps(steps, members[:_MOST_STEPS]) or ()
-            yield _with_last_look(scenario)
+        reached = frozenset(place for number in members for place in calls[number].reached)
+        yield _with_last_look(with_steps(steps, members[:_MOST_STEPS]) or ()), reached
 
 
 def _with_last_look(scenario: Scenario) -> Scenario:
