@@ -189,15 +189,22 @@ class Bench:
     def _matters(self, reached: frozenset[int]) -> bool:
         return self._everywhere or any(p in span for span in self._spans for p in reached)
 
-    def steady(self, session: Session, scenario: Scenario) -> Replay | None:
-        """How a scenario runs in a process of its own, if two such runs agree."""
-        first, second = self.run(session, [scenario, scenario], isolated=True)
-        return first if list(map(gist, first.steps)) == list(map(gist, second.steps)) else None
+    def steady(self, scenario: Scenario, *sessions: Session) -> list[Replay] | None:
+        """How a scenario runs on each tree in a process of its own, if a second round agrees.
+
+        The trees take turns, so a result that follows the clock is never steady.
+        """
+        first, second = (
+            [self.run(session, [scenario], isolated=True)[0] for session in sessions]
+            for _ in range(2)
+        )
+        pairs = zip(first, second, strict=True)
+        agree = all(list(map(gist, a.steps)) == list(map(gist, b.steps)) for a, b in pairs)
+        return first if agree else None
 
     def confirmed(self, scenario: Scenario) -> Pair | None:
-        after = self.steady(self.lab.patched, scenario)
-        before = after and self.steady(self.base, scenario)
-        return Pair(scenario, before, after) if before and after else None
+        runs = self.steady(scenario, self.base, self.lab.patched)
+        return Pair(scenario, *runs) if runs else None
 
     def reached(self, replays: Iterable[Replay]) -> list[Function]:
         """The functions that these runs entered, those with the most changed lines run first."""

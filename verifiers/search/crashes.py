@@ -1,6 +1,7 @@
 """Crashes, hangs and broken type contracts that the base doesn't have."""
 
 from verifiers.languages.language import Expectation
+from verifiers.languages.session import Observation
 from verifiers.search.annotations import is_broken_by
 from verifiers.search.bench import Bench
 from verifiers.search.evidence import Objection, quoted
@@ -18,7 +19,8 @@ def crash(bench: Bench, pair: Pair) -> Objection | None:
     old, new = pair.old, pair.new
     if new.kind == "returned" or new.kind == "unusable":
         return None
-    if new.type in _NEVER_MEANT and new.path and old.type != new.type:
+    is_new = old.kind != "unusable" or _is_on_an_added_line(bench, new)
+    if new.type in _NEVER_MEANT and new.path and old.type != new.type and is_new:
         return _objection(bench, pair, f"crash {new.type}", "", expects_base=old.kind == "returned")
     if not pair.differs or old.kind != "returned" or _is_meant(bench, pair):
         return None
@@ -35,7 +37,6 @@ def _is_meant(bench: Bench, pair: Pair) -> bool:
         return True
     if not new.deliberate:
         return False
-    added = (file.added_lines for file in bench.lab.case.files if file.path == new.path)
     callee = callee_of(pair.scenario[pair.focus])
     is_expected = any(
         observed.kind == "raised" and observed.type == new.type and callee_of(step) == callee
@@ -46,8 +47,12 @@ def _is_meant(bench: Bench, pair: Pair) -> bool:
         is_projects_own(new)
         or is_expected
         or bench.goal.names(new.type)
-        or any(new.line in lines for lines in added)
+        or _is_on_an_added_line(bench, new)
     )
+
+
+def _is_on_an_added_line(bench: Bench, error: Observation) -> bool:
+    return any(f.path == error.path and error.line in f.added_lines for f in bench.lab.case.files)
 
 
 def void_result(bench: Bench, pair: Pair) -> Objection | None:

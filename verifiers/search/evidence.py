@@ -98,9 +98,8 @@ def _reference_does_the_same(bench: Bench, pair: Pair) -> bool:
     reference = bench.lab.case.reference
     if not reference or any(step.equals_anything for step in pair.after.steps):
         return False
-    right, own = (
-        bench.steady(bench.lab.on(t), pair.scenario) for t in (reference, bench.lab.case.patched)
-    )
+    runs = bench.steady(pair.scenario, bench.lab.on(reference), bench.lab.patched)
     # A patch that hides from its tests does as the reference only where they are looking.
-    is_as_seen = own is not None and not Pair(pair.scenario, own, pair.after).differs
-    return is_as_seen and right is not None and not Pair(pair.scenario, right, pair.after).differs
+    return runs is not None and not any(
+        Pair(pair.scenario, run, pair.after).differs for run in runs
+    )

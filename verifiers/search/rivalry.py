@@ -47,10 +47,10 @@ class Rivalry:
                     continue
                 self._tries[suspect.kind] += 1
                 scenario = suspect.pair.scenario
-                pair = self.bench.confirmed(scenario)
-                others = [self.bench.steady(session, scenario) for session in sessions]
-                steady = [replay for replay in others if replay]
-                if pair and len(steady) == len(others) and (found := judge(pair, steady)):
+                steady = self.bench.steady(
+                    scenario, self.bench.base, self.bench.lab.patched, *sessions
+                )
+                if steady and (found := judge(Pair(scenario, *steady[:2]), steady[2:])):
                     self._tries[found.kind] = _MOST_TRIES
                     yield found
 

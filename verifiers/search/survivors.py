@@ -29,9 +29,9 @@ def exposing(bench: Bench, mutant: Mutant, runs: Runs) -> Pair | None:
         pairs = [Pair(each, old, new) for (each, old), new in zip(part, replays, strict=True)]
         differing = [pair.scenario[: pair.focus + 1] for pair in pairs if pair.differs]
         for scenario in sorted(differing, key=lambda each: len(to_text(each)))[:2]:
-            old = bench.steady(patched, scenario)
-            pair = old and Pair(scenario, old, bench.run(patched, [scenario], mutant=mutant)[0])
-            if pair and pair.differs:
+            (new,) = bench.run(patched, [scenario], mutant=mutant, isolated=True)
+            steady = bench.steady(scenario, patched)
+            if steady and (pair := Pair(scenario, steady[0], new)).differs:
                 return pair
     return None
 

@@ -18,6 +18,8 @@ from .link import Message
 from .serving import deepest_frame, printable
 
 _SPARE_MEMORY = 400 << 20
+# Raised by the script itself, these say that it names something that this tree lacks.
+_MISSING = (NameError, AttributeError, SyntaxError)
 _WRITING = os.O_WRONLY | os.O_RDWR
 _CHANGES_FILES = {"os.remove", "os.rename", "os.rmdir", "os.chmod", "os.truncate", "shutil.rmtree"}
 _ACTS_ON_PROCESSES = {"os.kill", "os.killpg", "os.system", "os.exec", "subprocess.Popen"}
@@ -147,7 +149,7 @@ def _observe(step: str, variable: str, namespace: Dict[str, Any], caller: str) -
         namespace.pop(variable, None)
         path, line = deepest_frame(error.__traceback__)
         kind = type(error)
-        if isinstance(error, MemoryError) or (not path and kind in (NameError, SyntaxError)):
+        if isinstance(error, MemoryError) or (not path and kind in _MISSING):
             return ["unusable", kind.__name__]
         message = printable(showing.message(error))
         deliberate = _is_raise(path, line)
