@@ -20,7 +20,8 @@ class Callee(NamedTuple):
 
 
 def _is_public(name: str) -> bool:
-    return not name.startswith("_") or name.endswith("__")
+    """A hash is often an address, which differs from tree to tree."""
+    return not name.startswith("_") or (name.endswith("__") and name != "__hash__")
 
 
 def _layers(thing: Any) -> Iterator[Any]:

@@ -83,9 +83,9 @@ def _outcome(test: Any) -> Outcome:
     try:
         # A test may be a generator of functions and their arguments.
         cases: Any = test()
-        if inspect.isgenerator(cases):
-            for case in cases:
-                case[0](*case[1:])
+        is_generator: bool = inspect.isgenerator(cases)
+        for case in cases if is_generator else ():
+            case[0](*case[1:])
         outcome.report("passed")
     except Exception as error:
         if type(error).__name__ in _NOT_FAILURES:
