@@ -1,11 +1,14 @@
 """Real verifications on a farm of four hosts, while its parts are killed and its links are cut.
 
-    python -m benchmarks.farm_faults [--jobs 500] [--seed 1] [--whole-every 10]
+    python -m benchmarks.farm_faults [--jobs 500] [--jobs-per-fault 15] [--seed 1]
 
 It needs root, for network namespaces, and exits 1 if any verdict is lost, doubled or different.
 """
 
 import argparse
+import contextlib
+import functools
+import itertools
 import sys
 import tempfile
 import time
@@ -14,7 +17,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import Random
 
+from redis import RedisError
+
 from benchmarks.mishaps import POISON
+from swarm_service.store.connection import ALL_JOBS, ENDED_JOBS
 from tests.support.network import SpreadFarm
 from tests.support.repos import BREAKING_FIX, CALC, FIX, NEW_TEST, NO_FIX, encoded, make_repo
 from tests.support.scripted import marks, script, task
@@ -80,24 +86,33 @@ def start(farm, name):
     starters.get(name, lambda: farm.start_worker(name))()
 
 
-def disturb(farm, random, is_over):
-    """Each round has every fault once, in a new order."""
-    faults = [(how, name) for how in ("kill", "cut") for name in (*WORKERS, "coordinator", "redis")]
-    done = Counter()
-    while True:
-        for how, name in random.sample(faults, len(faults)):
-            if is_over():
-                return done
-            if how == "kill":
-                farm.kill(name)
-                time.sleep(random.uniform(0, 3))
-                start(farm, name)
-            else:
-                farm.cut(name)
-                time.sleep(random.uniform(1, 14))
-                farm.mend(name)
-            done[f"{how} {'worker' if name in WORKERS else name}"] += 1
-            time.sleep(random.uniform(3, 12))
+def disturb(farm, options, is_over):
+    """Faults are spread over the jobs, not over time, so a slow machine gets no more of them."""
+    random, done = Random(options.seed), Counter()
+    kinds = [(how, name) for how in ("kill", "cut") for name in (*WORKERS, "coordinator", "redis")]
+    rounds = (random.sample(kinds, len(kinds)) for _ in itertools.count())
+    before = farm.redis.zcard(ENDED_JOBS)
+
+    def is_due(ended):
+        with contextlib.suppress(RedisError):
+            return is_over() or farm.redis.zcard(ENDED_JOBS) - before >= ended
+        return False
+
+    for number, (how, name) in enumerate(itertools.chain.from_iterable(rounds), 1):
+        wait_until(functools.partial(is_due, number * options.jobs_per_fault), 3600)
+        time.sleep(random.random())
+        if is_over():
+            break
+        if how == "kill":
+            farm.kill(name)
+            time.sleep(random.uniform(0, 3))
+            start(farm, name)
+        else:
+            farm.cut(name)
+            time.sleep(random.uniform(1, 14))
+            farm.mend(name)
+        done[f"{how} {'worker' if name in WORKERS else name}"] += 1
+    return done
 
 
 def revive_until(farm, condition):
@@ -139,7 +154,7 @@ def measure(options, farm, folder):
     began = time.monotonic()
     with ThreadPoolExecutor(1) as caller:
         running = caller.submit(work.run, numbers)
-        faults = disturb(farm, Random(options.seed), running.done)
+        faults = disturb(farm, options, running.done)
     results = running.result()
     print(f"faults in {time.monotonic() - began:.0f} s: {dict(sorted(faults.items()))}")
     wrong = 0
@@ -147,7 +162,7 @@ def measure(options, farm, folder):
         if verdicts != expected[work.kind(number)] or len(verdicts) != 2 or "error" in verdicts:
             wrong += 1
             print(f"  job {number}: {verdicts}, {farm.client.job(job)['summary']}")
-    extra = farm.redis.zcard("swarm:jobs:all") - len(calm) - len(results)
+    extra = farm.redis.zcard(ALL_JOBS) - len(calm) - len(results)
     print(f"{len(results) - wrong} of {len(results)} jobs have one verdict, the same as without")
     print(f"{extra} jobs were started twice", flush=True)
 
@@ -166,6 +181,7 @@ def measure(options, farm, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--jobs", type=int, default=500)
+    parser.add_argument("--jobs-per-fault", type=int, default=15)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--whole-every", type=int, default=10, help="the rest have only the gates")
     parser.add_argument("--keep", type=Path, help="a new folder for the hosts' files and logs")

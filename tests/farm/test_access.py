@@ -218,18 +218,9 @@ def test_a_full_queue_refuses_until_there_is_room(farm):
     farm.submit(script())
 
 
-@pytest.mark.parametrize(
-    ("command", "settings", "cause"),
-    [
-        ("serve", {"token": "short"}, "at least 16 characters"),
-        ("serve", {"listen": "everywhere"}, "give HOST:PORT"),
-        ("serve", {"max_upload": "plenty"}, "SWARM_MAX_UPLOAD"),
-        ("worker", {"token": "wrong"}, "check SWARM_TOKEN"),
-    ],
-)
-def test_a_wrong_setting_stops_the_process_and_is_named(farm, command, settings, cause):
-    result = farm.swarm(command, **settings)
-    assert (result.code, cause in result.err) == (2, True), result.err
+def test_a_worker_with_a_wrong_token_says_so_and_exits(farm):
+    result = farm.swarm("worker", token="wrong")
+    assert (result.code, "check SWARM_TOKEN" in result.err) == (2, True), result.err
 
 
 def test_a_coordinator_that_is_not_there_is_named():

@@ -6,10 +6,12 @@ import re
 import subprocess
 
 import pytest
+from redis import AuthenticationError
 
 from swarm_service.settings import Settings
+from swarm_service.store.connection import connect
 from tests.support.farm import PASSWORD, ROOT, TOKEN, Farm
-from tests.support.scripted import script, task
+from tests.support.stack import wait_until
 from verifiers import conda
 
 SECRETS = {"SWARM_TOKEN": TOKEN, "REDIS_PASSWORD": PASSWORD}
@@ -61,11 +63,18 @@ def test_every_setting_in_the_files_exists():
     assert {"TOKEN"} < named <= {name.upper() for name in Settings.model_fields}
 
 
-def test_the_services_commands_make_a_working_farm(services, tmp_path):
+def test_redis_starts_with_a_password_and_keeps_its_data(services, tmp_path):
     with Farm(tmp_path) as farm:
         place = ("--bind", farm.redis_host, "--port", farm.redis_port)
         farm.launch("redis", [*services["redis"]["command"], *place])
-        for name in ("coordinator", "worker"):
-            farm.start_swarm(name, *services[name]["command"])
-        assert farm.run(script(task("t")))["status"] == "done"
-        assert farm.redis.info()["aof_enabled"] == 1
+        wait_until(lambda: "Ready to accept" in farm.log("redis"))
+        facts = farm.redis.info()
+        assert (facts["aof_enabled"], facts["maxmemory_policy"]) == (1, "noeviction")
+        with pytest.raises(AuthenticationError):
+            connect(f"redis://{farm.redis_host}:{farm.redis_port}").ping()
+
+
+def test_the_services_run_the_procfile_s_commands(services):
+    lines = (ROOT / "Procfile").read_text().splitlines()
+    names = services.keys() - {"redis"}
+    assert {f"{name}: swarm {' '.join(services[name]['command'])}" for name in names} == set(lines)

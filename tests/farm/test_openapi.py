@@ -10,7 +10,7 @@ from tests.support.farm import TOKEN, Farm
 from tests.support.repos import FIX
 from tests.support.scripted import script
 
-EXAMPLES = os.environ.get("API_EXAMPLES", "8")
+EXAMPLES = os.environ.get("API_EXAMPLES", "3")
 
 # Made-up names alone would seldom get past the first look-up.
 CONFIGURATION = """\

@@ -9,8 +9,12 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+from kombu.exceptions import OperationalError
 from playwright.sync_api import expect, sync_playwright
+from redis import RedisError
 
+from swarm_service.coordinator.publisher import Publisher
+from swarm_service.store.connection import connect
 from tests.support.farm import PASSWORD, ROOT, Farm, free_port
 from tests.support.repos import FIX, make_repo
 from tests.support.scripted import script, task
@@ -140,8 +144,11 @@ def test_flower_shows_no_secret_and_changes_nothing(farm):
 def test_a_certificate_that_is_not_trusted_is_refused(farm, tmp_path, monkeypatch):
     other, _ = make_certificate(tmp_path)
     monkeypatch.setenv("SSL_CERT_FILE", str(other))
-    farm.start_worker("doubter", redis_url=farm.settings["redis_url"].partition("?")[0])
-    wait_until(lambda: "certificate verify failed" in farm.log("doubter"))
+    address = farm.settings["redis_url"].partition("?")[0]
+    with pytest.raises(RedisError, match="certificate verify failed"):
+        connect(address).ping()
+    with pytest.raises(OperationalError, match="certificate verify failed"):
+        Publisher(address).connect()
     refused = farm.swarm("list")
     assert (refused.code, "is not trusted" in refused.err) == (2, True)
 

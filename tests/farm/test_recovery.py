@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from swarm_service.client import ApiError, Busy
+from swarm_service.store import ledger
 from tests.support.farm import Farm
 from tests.support.repos import FIX
 from tests.support.scripted import marks, script, task
@@ -110,9 +111,9 @@ def test_a_worker_whose_token_is_revoked_stops_and_fails_no_task(farm):
     job = farm.submit(script(task("t", do="store", needs=["badge"])))
     process.wait(120)
     assert "unknown, expired or revoked" in farm.log("leaver")
-    farm.kill("worker", signal.SIGINT)
-    farm.start_worker(offers="badge")
-    assert farm.client.wait(job, 120)["result"]["t"]["type"] == "task_done"
+    wait_until(lambda: farm.client.job(job)["note"] == "no worker offers badge")
+    assert [each.failures for each in ledger.load(farm.redis).tasks] == [0]
+    farm.client.cancel(job)
 
 
 def test_a_draining_coordinator_refuses_jobs_and_exits_after_the_last(farm, held):

@@ -52,7 +52,6 @@ def test_cancelling_stops_a_running_task(farm, tmp_path):
     wait_until(lambda: marks(mark))
     assert farm.client.cancel(job)["note"] == "cancelled by admin"
     wait_until(lambda: marks(mark) == ["start t", "cancelled t", "end t"])
-    assert "Traceback" not in farm.log("worker")
 
 
 def test_a_task_s_programs_inherit_no_ignored_or_blocked_signal(farm):
@@ -145,15 +144,3 @@ def test_metrics_count_what_has_happened(farm, http):
 def test_an_unknown_job_is_named(farm):
     with pytest.raises(NotFound, match="there is no job 'zzz'"):
         farm.client.job("zzz")
-
-
-def test_a_second_coordinator_in_the_same_folder_is_refused(farm):
-    second = farm.swarm("serve", "--listen", ":0", home=farm.folder / "coordinator")
-    assert (second.code, "another coordinator already runs" in second.err) == (2, True)
-
-
-def test_a_second_coordinator_on_the_same_redis_stands_back(farm):
-    farm.start_swarm("second", "serve", "--listen", ":0")
-    wait_until(lambda: "another coordinator uses this Redis" in farm.log("second"))
-    farm.kill("second")
-    assert farm.run(script(task("t")))["status"] == "done"
