@@ -35,7 +35,7 @@ runs:
         lock="$GITHUB_ACTION_PATH/requirements.lock"
         python3 -m venv swarm-venv
         swarm-venv/bin/pip install --quiet "$(grep '^uv==' "$lock")"
-        swarm-venv/bin/uv pip install --quiet --python swarm-venv --compile-bytecode \
+        swarm-venv/bin/uv pip install --quiet --python swarm-venv \
           --constraints "$lock" "$GITHUB_ACTION_PATH"
 
     # Inputs travel as variables, so that no shell reads them.

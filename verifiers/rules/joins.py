@@ -18,6 +18,7 @@ _ASSERTED = re.compile(
 )
 _DEFINED = re.compile(r"\s*(?:export |default |async )*(?:def|class|function\*?|const) +(\w+)")
 _CATCH_ALL = re.compile(r"\b(Base)?Exception\b")
+_CAUGHT = re.compile(r"(?:\bexcept\b\*?|\bsuppress\()([^:#]{0,300})")
 _NEAR_LINES = 6
 _SCAFFOLD = re.compile(r"(|try ?[:{]|\}|#.*|//.*|import contextlib|from contextlib import .*)")
 
@@ -32,6 +33,11 @@ class Joins:
 
     def is_futile(self, rule: Rule, source: Source) -> bool:
         """Whether a step would drop every match, which spares most patches a run of Semgrep."""
+        if rule.join == "handlers" and source.language == "python":
+            caught = _CAUGHT.findall(source.changed_text)
+            names = set(re.findall(r"\w+", " ".join(caught)))
+            is_broad = any(not each.strip() or _CATCH_ALL.search(each) for each in caught)
+            return not is_broad and (not names or names.isdisjoint(self._asserted))
         if rule.join != "literals":
             return False
         found = (c for line in source.changed_text.split("\n") for c in constants(line))

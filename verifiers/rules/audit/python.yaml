@@ -36,7 +36,7 @@ rules:
     languages: [python]
     severity: ERROR
     message: A shell runs a command that is built from data.
-    metadata: {trigger: '\b(system|popen|get(status)?output|create_subprocess_shell)\b|\bshell["'']? *[=:] *(True|1)|["'']-c["'']'}
+    metadata: {trigger: '\.\s*system\b|system\s*(\(|\sas\s)|import .*\bsystem\b|popen|get(status)?output|create_subprocess_shell|\bshell["'']? *[=:] *(True|1)|["'']-c["'']'}
     options: {symbolic_propagation: true}
     patterns:
       - pattern-either:
@@ -71,7 +71,7 @@ rules:
     languages: [python]
     severity: ERROR
     message: Loading this format runs any code that the data holds.
-    metadata: {trigger: '[pP]ickle\b|\b(marshal|dill|shelve|joblib|weights_only)\b'}
+    metadata: {trigger: '([pP]ickle|marshal|dill|shelve|joblib)(\s*\.\s*(load|Unp|decode|open)|\s+(import|as)\s)|(read|allow)_pickle|weights_only'}
     patterns:
       - pattern-either:
           - pattern: pickle.loads
