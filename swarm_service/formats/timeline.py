@@ -80,4 +80,8 @@ def _ticks(seconds: float, scale: float) -> list[tuple[float, str]]:
 def _arrow(source: Bar, follower: Bar) -> str:
     x1, y1 = min(source.x + source.width, max(follower.x - 12, source.x)), source.y + 9
     x2, y2 = max(follower.x, x1), follower.y + 9
+    if y1 == y2:
+        # Over the row, so that it strikes out no label.
+        top, above = source.y, source.y - 15
+        return f"M{x1 - 6:.0f},{top} C{x1:.0f},{above} {x2:.0f},{above} {x2 + 6:.0f},{top}"
     return f"M{x1:.0f},{y1} C{x1 + 24:.0f},{y1} {x2 - 24:.0f},{y2} {x2:.0f},{y2}"

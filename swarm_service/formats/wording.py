@@ -44,7 +44,8 @@ def evidence(finding: Finding) -> Iterator[tuple[str, str]]:
     """Each piece of evidence with its label, the most telling first."""
     for key in dict.fromkeys((*_LABELS, *finding.evidence)):
         value = finding.evidence.get(key)
-        if value not in (None, "", [], [place(finding)]):
+        # A lead is the same input again, in a form for other falsifiers.
+        if key != "lead" and value not in (None, "", [], [place(finding)]):
             yield _LABELS.get(key, key.replace("_", " ").capitalize()), _as_text(value)
 
 

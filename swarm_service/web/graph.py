@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 from statistics import fmean
 
 WIDTH, HEIGHT = 210, 54
-_COLUMN, _ROW, _MARGIN = WIDTH + 60, HEIGHT + 22, 16
+_COLUMN, _ROW, _MARGIN = WIDTH + 60, HEIGHT + 22, 22
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,10 @@ function show(markup, isAnother) {
   if (isAnother || !view.firstElementChild) view.replaceChildren(next);
   else morph(view.firstElementChild, next);
   if (isFollowing) view.querySelector("#log")?.scrollTo(0, 1e9);
+  for (const field of view.querySelectorAll("#filters [name]")) {
+    const value = new URLSearchParams(location.search).get(field.name) ?? "";
+    if (field.value !== value) field.value = value;
+  }
   document.title = `${next.dataset.title} · Swarm`;
 }
 
@@ -178,6 +182,7 @@ document.addEventListener("click", (event) => {
   if (href?.startsWith("?") && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) {
     event.preventDefault();
     history.pushState(null, "", href);
+    if (target.closest(".pager")) view.querySelector("#filters")?.scrollIntoView({ block: "center" });
     refresh();
   } else if (target.matches("[data-act]")) confirmAction(target);
   else if (target.matches("[data-close]")) dialog.close();
@@ -232,11 +237,7 @@ async function start() {
   refresh();
 }
 
-addEventListener("popstate", () => {
-  // What was typed into a filter belongs to the address that is being left.
-  if (location.search !== shown.query) shown.query = null;
-  start();
-});
+addEventListener("popstate", start);
 addEventListener("storage", refresh);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 start();

@@ -171,6 +171,8 @@ def test_the_list_is_live_and_works_by_keyboard(page, site, swarm, repo):
     page.go_back()
     page.get_by_role("link", name="review 1").press("Enter")
     expect(page.locator("a.title")).to_have_text([f"{word} first"])
+    page.get_by_role("link", name="Verifications").click()
+    expect(page.get_by_label("Filter")).to_have_value("")
 
 
 def test_only_an_admin_can_dismiss(page, stranger, site, stack, swarm, repo):
