@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 import tempfile
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -16,7 +17,7 @@ from swarm_service.workflows.agent.request import Usage
 Event = dict[str, Any]
 _MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _TAIL_LINES = 200
-_MOST_REFUSALS = 4
+_RETRY_SECONDS = 120
 _OPENCODE_DATABASE = ".local/share/opencode/opencode.db"
 _OPENCODE_USAGE = """
 SELECT sum(tokens_input + tokens_cache_write), sum(tokens_cache_read),
@@ -50,6 +51,9 @@ class Reader:
 
     def complain(self, line: str) -> None:
         """Take a line of standard error."""
+
+    def tick(self, now: float) -> None:
+        """Judge a silence."""
 
     def finish(self, home: Path) -> None:
         """Read what the program reports only in files."""
@@ -163,16 +167,19 @@ class Copilot(_Events):
 class Acp(_Events):
     """The agent's side of the protocol. `acp.py` speaks ours."""
 
-    _refusals = 0
+    _refusal: tuple[float, str] | None = None
 
     def complain(self, line: str) -> None:
+        if not self._refusal and USAGE_LIMIT.search(line):
+            self._refusal = time.monotonic(), line[:2000]
+
+    def tick(self, now: float) -> None:
         """The protocol has no word for a usage limit, and an agent may retry without end."""
-        self._refusals += bool(USAGE_LIMIT.search(line))
-        if self._refusals >= _MOST_REFUSALS and not self.hopeless:
-            self.hopeless, self.error = True, line[:2000]
+        if self._refusal and now > self._refusal[0] + _RETRY_SECONDS:
+            self.hopeless, self.error = True, self._refusal[1]
 
     def read(self, event: Event) -> Iterator[str]:
-        self._refusals = 0
+        self._refusal = None
         match event:
             case {"method": "session/update", "params": {"update": update}}:
                 yield from self._update(update)

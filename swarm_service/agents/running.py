@@ -116,6 +116,7 @@ class _Run:
                 while process.running:
                     self.transcript.take(process.lines(_TICK_SECONDS))
                     self.loan.return_renewals()
+                    self.reader.tick(time.monotonic())
                     stopped = stopped or self.checkpoints.must_stop()
                     if stopped or self.reader.hopeless:
                         process.end()

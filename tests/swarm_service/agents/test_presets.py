@@ -1,6 +1,7 @@
 """Presets as users override them, and the logins that agents are lent."""
 
 import json
+import time
 
 import pytest
 
@@ -117,3 +118,15 @@ def test_claude_s_usage_and_limit_are_known_before_it_ends():
     ):
         reader.feed(json.dumps(event))
     assert (reader.model, reader.usage.input_tokens, reader.resumes_at) == ("m", 7, 99)
+
+
+@pytest.mark.parametrize("answered", [False, True])
+def test_an_acp_agent_that_only_retries_after_a_limit_is_stopped(answered):
+    reader = READERS["acp"]()
+    reader.complain('level=ERROR error.error="AI_APICallError: Rate limit reached"')
+    reader.tick(time.monotonic() - 1)
+    assert not reader.hopeless
+    if answered:
+        reader.feed(json.dumps({"method": "session/update"}))
+    reader.tick(time.monotonic() + 600)
+    assert (reader.hopeless, "Rate limit" in reader.error) == (not answered, not answered)
