@@ -30,7 +30,8 @@ LAYOUTS = {
     "hatch": {"pyproject.toml": '[tool.hatch.envs.hatch-test]\nextra-dependencies = ["a", "b"]'},
     "poetry": {
         "pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.9"\na = "^1"\n'
-        'sphinx = {version = "*", optional = true}\n[tool.poetry.group.dev.dependencies]\nb = "*"'
+        'sphinx = {version = "*", optional = true}\n[tool.poetry.group.dev.dependencies]\nb = "*"',
+        "tox.ini": "[testenv]\ndeps = poetry",
     },
     "pipenv": {"Pipfile": '[packages]\na = "*"\n[dev-packages]\nb = {version = ">=1"}'},
     "setup.py": {"setup.py": "setup()"},

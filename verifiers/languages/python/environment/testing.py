@@ -8,13 +8,14 @@ from packaging.utils import canonicalize_name
 
 from verifiers.errors import CannotVerify
 from verifiers.languages.python.environment import poetry, tox
-from verifiers.languages.python.environment.needs import Needs, strings, table
+from verifiers.languages.python.environment.needs import Needs, name_of, strings, table
 from verifiers.languages.python.environment.project import Project
 from verifiers.languages.python.syntax import parse
 
 TESTS = ("test", "tests", "testing", "unit", "unittest", "pytest", "hatch-test")
 DEVELOPMENT = ("dev", "devel", "develop", "development", "default", "local", "ci")
 CHECKS = ("lint", "linting", "typing", "types", "type", "typecheck", "mypy", "check", "style")
+_INSTALLERS = ("poetry", "pdm", "pipenv", "uv", "hatch", "flit")
 _PYTEST_SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "setup.cfg")
 # An option or setting that pytest refuses or ignores without the plugin.
 _PLUGINS = {
@@ -44,7 +45,9 @@ def add_named(
 def add_tox(needs: Needs, project: Project, version: str) -> bool:
     """Add what tox or setup.py installs for the tests. Say if there was any."""
     found = tox.testenv(project, version)
-    lines = [*found.deps, *_tests_require(project)]
+    # An installer among these is there to install the project's other groups.
+    lines = [line for line in found.deps if name_of(line) not in _INSTALLERS]
+    lines += _tests_require(project)
     lines += [line for name in found.groups for line in group(project, name, missing_ok=True)]
     needs.add(project, lines, project.from_top("tox.ini"))
     needs.local[project.directory].update(found.extras)
