@@ -49,7 +49,7 @@ class Bubblewrap(Sandbox):
         def launch() -> Confined:
             with ExitStack() as passed:
                 descriptors = watch.open_pipes()
-                passed.callback(lambda: [os.close(descriptor) for descriptor in descriptors])
+                passed.callback(_close_all, descriptors)
                 options = ["--info-fd", str(descriptors[0]), "--block-fd", str(descriptors[1])]
                 for path, text in (_ACCOUNTS | ({} if spec.network else _LOOPBACK_HOSTS)).items():
                     descriptors.append(_memory_file(text))
@@ -91,6 +91,11 @@ def _options(spec: Spec) -> list[str]:
     if any("\0" in option for option in options):
         raise ValueError("a path or variable of a sandbox holds a NUL character")
     return options
+
+
+def _close_all(descriptors: list[int]) -> None:
+    for descriptor in descriptors:
+        os.close(descriptor)
 
 
 def _memory_file(text: str | bytes) -> int:

@@ -106,7 +106,8 @@ class Installer:
         """With `base`, the order is a patch's: it keeps to the base's versions where it can."""
         if base and order == base.order:
             return base
-        asked, limits, preferred = order, [], order.preferred
+        asked, preferred = order, order.preferred
+        limits: list[str] = []
         if base:
             order, limits = self._limited(order, base)
             moved = {name_of(pin) for pin in set(order.preferred) - set(base.order.preferred)}
