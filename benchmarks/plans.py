@@ -2,6 +2,7 @@
 
     python -m benchmarks.plans [--items 1000] [--capacity 50] [--repeats 7]
 
+CPU is that of the command or the MCP server, and of the coordinator, but not of the worker.
 It exits 1 if `status` or `dispatch` takes 0.5 s on a plan of up to 1,000 items.
 """
 
@@ -9,35 +10,61 @@ import argparse
 import asyncio
 import json
 import random
+import resource
+import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from pathlib import Path
 
+import psutil
+
 from tests.support.agents import PYTHON, add_agent, writing
-from tests.support.mcp_client import connected
+from tests.support.mcp_client import Tools, connected
 from tests.support.merging import quick_repo
 from tests.support.plans import item, xbrief
 from tests.support.repos import FIX, Repo
-from tests.support.stack import LocalStack
+from tests.support.stack import LocalStack, wait_until
 
 TARGET_SECONDS = 0.5
 GATED = ("swarm plan status", "swarm plan status --json", "swarm plan dispatch")
 BARE = "python -c pass"
 
-samples: dict[str, list[float]] = defaultdict(list)
+samples: dict[str, list[tuple[float, float]]] = defaultdict(list)
+# The coordinator, and the MCP server while there is one.
+serving: list[psutil.Process] = []
+
+
+def cpu_seconds() -> float:
+    commands = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return commands.ru_utime + commands.ru_stime + sum(sum(p.cpu_times()[:4]) for p in serving)
+
+
+def coordinator_of(stack: LocalStack) -> psutil.Process:
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.connect(stack.client().url.removeprefix("unix://"))
+        return psutil.Process(probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED))
+
+
+@asynccontextmanager
+async def measured_server(stack: LocalStack, repo: Repo) -> AsyncIterator[Tools]:
+    async with connected(stack, repo) as tools:
+        serving.extend(p for p in psutil.Process().children() if "mcp" in p.cmdline())
+        yield tools
+        del serving[1:]
 
 
 @contextmanager
 def timed(name: str) -> Iterator[None]:
-    began = time.perf_counter()
+    began, spent = time.perf_counter(), cpu_seconds()
     yield
-    samples[name].append(time.perf_counter() - began)
+    samples[name].append((time.perf_counter() - began, cpu_seconds() - spent))
 
 
 def large_plan(count: int) -> object:
@@ -65,6 +92,10 @@ def gates(stack: LocalStack, repo: Repo, file: Path, options: argparse.Namespace
             job = json.loads(swarm("plan", "start", file, *start, "--json"))["id"]
         with timed("swarm plan dispatch"):
             assert swarm("plan", "dispatch").startswith("Wave 1")
+        with timed("swarm plan status (as the wave starts)"):
+            swarm("plan", "status")
+        newest = wait_until(partial(stack.client().jobs, parent=job, limit=1))
+        assert any(event["name"] == "working" for event in stack.client().events(newest[0]["id"]))
         for command in ("plan status", "plan status --json", "board"):
             with timed(f"swarm {command}"):
                 swarm(*command.split())
@@ -78,16 +109,17 @@ def gates(stack: LocalStack, repo: Repo, file: Path, options: argparse.Namespace
 
 
 async def plan_tools(stack: LocalStack, repo: Repo, repeats: int) -> None:
-    async with connected(stack, repo) as tools:
+    async with measured_server(stack, repo) as tools:
         for tool in ("plan_status", "plan_dispatch", "board") * repeats:
             with timed(f"mcp {tool}"):
                 await tools.call(tool)
 
 
 async def worker_tools(stack: LocalStack, repo: Repo, repeats: int) -> None:
-    began = time.perf_counter()
-    async with connected(stack, repo) as tools:
-        samples["mcp start and initialize"].append(time.perf_counter() - began)
+    with timed("mcp start, initialize and exit"):
+        async with connected(stack, repo):
+            pass
+    async with measured_server(stack, repo) as tools:
 
         async def call(tool: str, note: str = "", **arguments: object) -> None:
             with timed(f"mcp {tool} {note}".strip()):
@@ -122,13 +154,16 @@ def main() -> int:
         file.write_text(json.dumps(large_plan(options.items)))
         for agent, script in {"idle": "exec sleep 600", "noop": "", "fixer": writing(FIX)}.items():
             add_agent(stack.home, agent, script)
+        serving.append(coordinator_of(stack))
         gates(stack, repo, file, options)
         asyncio.run(worker_tools(stack, repo, options.repeats))
-    medians = {name: statistics.median(times) for name, times in samples.items()}
+    medians = {name: statistics.median(wall for wall, _ in each) for name, each in samples.items()}
     print(f"{options.items:,} items, waves of {options.capacity}; median of {options.repeats}")
     for name, seconds in medians.items():
         share = f"  {seconds / TARGET_SECONDS:.2f} of the target" * (name in GATED)
-        print(f"{name:42}{seconds:8.3f} s {seconds / medians[BARE]:7.1f} x Python{share}")
+        cpu = statistics.median(cpu for _, cpu in samples[name])
+        ratio = seconds / medians[BARE]
+        print(f"{name:42}{seconds:8.3f} s {cpu:6.2f} s CPU {ratio:7.1f} x Python{share}")
     return int(options.items <= 1000 and any(medians[name] >= TARGET_SECONDS for name in GATED))
 
 
