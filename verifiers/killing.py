@@ -13,7 +13,8 @@ Fate = Literal["killed", "survived", "unreached", "unknown"]
 
 # The limit is on CPU time, so a busy machine makes a mutant slow but never dead.
 _CPU_FLOOR, _CPU_FACTOR = 0.3, 10
-_FIRST_TRY, _SLOW_SECONDS = 12, 0.25
+_MOST_UNFIT = 50
+_FIRST_TRY, _QUICK_SECONDS, _SLOW_SECONDS = 12, 0.03, 0.25
 
 
 class Hunter:
@@ -22,13 +23,35 @@ class Hunter:
         self.passing = {t: result for t, result in survey.results.items() if survey.passed(t)}
         self.acceptance = set(acceptance_candidates(lab))
         self.kills: Counter[str] = Counter()
+        self._screened_out: set[int] = set()
         self.unfit: set[str] = set()
         self._reaching: dict[int, list[str]] = {}
         self._first_of_file = {
             file_of(t): each.seconds for t, each in reversed(self.passing.items())
         }
 
+    def screen(self, mutants: list[Mutant]) -> None:
+        """Settle at once the many mutants that a quick test kills."""
+        trials = []
+        for mutant in (each for each in mutants if each.unit is not None):
+            reaching = self._tests_reaching(self.lab.change.place(mutant.path, mutant.line))
+            quick = [t for t in self._ranked(reaching) if self.passing[t].seconds < _QUICK_SECONDS]
+            trials += [(mutant, self._spread(quick))] if quick else []
+        killers = self.lab.patched.screen(trials) if trials else []
+        for (mutant, _), killer in zip(trials, killers, strict=True):
+            if killer in self.passing:
+                self._screened_out.add(id(mutant))
+                self.kills[killer] += 1
+
+    @staticmethod
+    def _spread(tests: list[str]) -> list[str]:
+        """The likeliest few, and a few from all over, since neighboring tests are much alike."""
+        rest = tests[_FIRST_TRY // 2 :]
+        return tests[: _FIRST_TRY // 2] + rest[:: 1 + len(rest) // (_FIRST_TRY // 2)]
+
     def fate(self, mutant: Mutant) -> Fate:
+        if id(mutant) in self._screened_out:
+            return "killed"
         place = self.lab.change.place(mutant.path, mutant.line)
         direct = self._tests_reaching(place)
         if mutant.unit is not None:
@@ -45,7 +68,10 @@ class Hunter:
         for tests in (
             [t for t in others if (file_of(t) in near) == first] for first in (True, False)
         ):
-            if tests and (fate := self._hunt(cold, tests)) != "survived":
+            if (
+                tests
+                and (fate := self._hunt(cold, tests, children_only=not at_import)) != "survived"
+            ):
                 break
         return fate if fate != "survived" or direct or at_import else "unreached"
 
@@ -62,12 +88,12 @@ class Hunter:
 
         return sorted((test for test in tests if test not in self.unfit), key=rank)
 
-    def _hunt(self, mutant: Mutant, candidates: list[str]) -> Fate:
+    def _hunt(self, mutant: Mutant, candidates: list[str], *, children_only: bool = False) -> Fate:
         tests = self._ranked(candidates)
         # Most mutants die early, and a short request is cheaper to send and to set up.
         parts = [tests] if mutant.unit is None else [tests[:_FIRST_TRY], tests[_FIRST_TRY:]]
         for part in filter(None, parts):
-            results = self._run(part, mutant)
+            results = self._run(part, mutant, children_only)
             # A runner may keep its own order, and so stop before tests that we listed earlier.
             failures = [t for t in part if t in results and results[t].status == "failed"]
             failed = next(iter(failures or [t for t in part if t not in results]), None)
@@ -79,7 +105,9 @@ class Hunter:
                 self.kills[failed] += 1
                 return "killed"
             self.unfit.add(failed)
-            return self._hunt(mutant, candidates) if len(self.unfit) < 50 else "unknown"
+            if len(self.unfit) > _MOST_UNFIT:
+                return "unknown"
+            return self._hunt(mutant, candidates, children_only=children_only)
         return "survived"
 
     def _passes_unmutated(self, tests: list[str]) -> bool:
@@ -87,11 +115,15 @@ class Hunter:
         result = self._run(tests, None).get(tests[-1])
         return result is not None and result.status == "passed"
 
-    def _run(self, tests: list[str], mutant: Mutant | None) -> dict[str, TestResult]:
+    def _run(
+        self, tests: list[str], mutant: Mutant | None, children_only: bool = False
+    ) -> dict[str, TestResult]:
         # A test may have to set up a fixture that another one paid for in the suite.
         setting_up = max(self._first_of_file[file] for file in files_of(tests))
         limits = {
             t: _CPU_FLOOR + 2 * setting_up + _CPU_FACTOR * self.passing[t].seconds for t in tests
         }
-        options = RunOptions(mutant=mutant, stop_on=tuple(tests), cpu_seconds=limits)
+        options = RunOptions(
+            mutant=mutant, stop_on=tuple(tests), cpu_seconds=limits, children_only=children_only
+        )
         return self.lab.patched.run(tests, options)

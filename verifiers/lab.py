@@ -5,10 +5,12 @@ from functools import cached_property
 from typing import Self
 
 from verifiers.change import Change, Function
+from verifiers.git import GitError
 from verifiers.languages.language import Language
 from verifiers.languages.session import RunOptions, Session
 from verifiers.record import digest
 from verifiers.survey import Survey, TestResult, merge_shards
+from verifiers.testids import files_of
 from verifiers.trees import overlay, with_contents
 from verifiers.workspace import Workspace
 
@@ -81,6 +83,19 @@ class Lab:
         }
         tree = overlay(repository, code, tests, {*change.test_files, *change.test_configuration})
         return with_contents(repository, tree, inline)
+
+    def affected_by_test_edits(self, base_tests: Sequence[str]) -> set[str] | None:
+        """The base's test files whose results the patch's edits to tests could alter, or all."""
+        change, repository = self.change, self.workspace.repository
+        if change.test_configuration:
+            return None
+        affected = {*change.test_files, *change.inline_tests} & set(files_of(base_tests))
+        stems = [f"-e{path.rpartition('/')[2].rpartition('.')[0]}" for path in affected]
+        try:
+            users = stems and repository.text("grep", "-zlwF", *stems, self.case.base)
+        except GitError:
+            users = ""
+        return affected | {entry.partition(":")[2] for entry in str(users or "").split("\0")}
 
     @property
     def functions(self) -> list[Function]:

@@ -2,9 +2,10 @@
 
 import re
 import time
+from contextlib import suppress
 from pathlib import PurePosixPath
 
-from verifiers.errors import CannotVerify
+from verifiers.errors import CannotVerify, SwarmError
 from verifiers.lab import Lab
 from verifiers.languages.session import RunOptions
 from verifiers.survey import Glance, Survey
@@ -22,7 +23,21 @@ def survey_base(lab: Lab) -> Survey:
     )
     if not collection.broken:
         lab.remember(key, survey)
+    with suppress(SwarmError):
+        _warm_up(lab, collection.tests)
     return survey
+
+
+def _warm_up(lab: Lab, base_tests: tuple[str, ...]) -> None:
+    """The gates will need these trees, which can load while the patch's suite still runs."""
+    if not lab.language.keeps_warm or lab.trusted_tree == lab.case.patched:
+        return
+    edited = list(filter(lab.language.is_test_module, lab.change.test_files))
+    if edited and not lab.case.options.fail_to_pass:
+        lab.challenged.collect(edited)
+    affected = lab.affected_by_test_edits(base_tests)
+    if files := [path for path in files_of(base_tests) if affected is None or path in affected]:
+        lab.trusted.collect(None if affected is None else files)
 
 
 def survey_patch(lab: Lab, shard: int, shards: int) -> tuple[Survey, Glance]:

@@ -44,6 +44,7 @@ def _measure(trial: Trial, lab: Lab) -> Outcome:
     if not mutants:
         return unmeasured(lab.language.name, "the changed lines have nothing to mutate")
     hunter, deadline = Hunter(lab), time.monotonic() + member.seconds
+    hunter.screen(mutants)
     fates: dict[str, list[Mutant]] = defaultdict(list)
     for mutant in mutants:
         if time.monotonic() > deadline:

@@ -8,7 +8,6 @@ from verifiers.acceptance import is_edited, touched_files
 from verifiers.errors import CannotVerify
 from verifiers.falsifiers.intent import NO_SUITE
 from verifiers.findings import Effect, Finding, Outcome, combined, unmeasured
-from verifiers.git import GitError
 from verifiers.lab import Lab
 from verifiers.languages.session import RunOptions
 from verifiers.rechecking import Diagnosis, Rechecks
@@ -73,7 +72,7 @@ class Comparison:
     def _trusted_results(self) -> dict[str, TestResult | None]:
         """For each test of the base, how its own form does on the patch's code."""
         tests = [test for test in self.base.tests if test not in self.deferred]
-        affected = self._affected_files()
+        affected = self.lab.affected_by_test_edits(self.base.tests)
         rerun = [test for test in tests if affected is None or file_of(test) in affected]
         results: dict[str, TestResult | None] = {test: self.results.get(test) for test in tests}
         listed = set(self.patch.tests) - set(rerun)
@@ -96,19 +95,6 @@ class Comparison:
                 passing[without_case(test)] -= 1
                 del results[test]
         return results
-
-    def _affected_files(self) -> set[str] | None:
-        """The base's test files whose results the patch's edits to tests could alter, or all."""
-        change, repository = self.lab.change, self.lab.workspace.repository
-        if change.test_configuration:
-            return None
-        affected = {*change.test_files, *change.inline_tests} & set(files_of(self.base.tests))
-        stems = [f"-e{path.rpartition('/')[2].rpartition('.')[0]}" for path in affected]
-        try:
-            users = stems and repository.text("grep", "-zlwF", *stems, self.lab.case.base)
-        except GitError:
-            users = ""
-        return affected | {entry.partition(":")[2] for entry in str(users or "").split("\0")}
 
     def _check_base_tests(self, trusted: dict[str, TestResult | None]) -> None:
         unmet = {test: r for test, r in trusted.items() if r is None or r.status != "passed"}

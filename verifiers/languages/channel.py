@@ -1,20 +1,21 @@
 """A line to a sandboxed probe that outlives one task.
 
 A probe's standard input and output are named pipes in the verification's scratch folder. A task
-locks a probe that is free, or starts another, so tasks in any process share the warm ones.
+locks a probe for one request at a time, so tasks in any process share the warm ones.
 """
 
 import fcntl
-import itertools
 import json
 import os
 import select
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
+from itertools import count, takewhile
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from verifiers.cache import remove
 from verifiers.sandbox.base import Spec
@@ -23,6 +24,8 @@ from verifiers.workspace import Workspace
 Message = dict[str, Any]
 MAX_MESSAGE_BYTES = 64 << 20
 _LOG_TAIL_BYTES = 2000
+# About what it costs to start a probe.
+_PATIENCE_SECONDS = 0.8
 
 
 class ProbeLost(Exception):
@@ -39,47 +42,63 @@ class Channel:
     def __init__(
         self, workspace: Workspace, key: str, launch: Callable[[Path], tuple[Spec, Message]]
     ) -> None:
-        self._workspace, self._launch = workspace, launch
+        self._workspace, self._key, self._launch = workspace, key, launch
         self._pipes: tuple[int, int] | None = None
-        for number in itertools.count():
-            self._folder = workspace.scratch / f"probe-{key}-{number}"
-            self._folder.mkdir(exist_ok=True)
-            self._lock = os.open(self._folder, os.O_RDONLY)
-            try:
-                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                os.close(self._lock)
-        self._pid_file = self._folder.with_suffix(".pid")
-        # Absent while a request is under way, so that a task that died leaves no half-read probe.
-        self._idle = self._folder / "idle"
+        self._folder = self._numbered(0)
+        self._waited = 0.0
 
     def ask(self, request: Message, silence: float) -> Iterator[Message]:
         """Each message of the answer, of which the last has the key `done`."""
-        try:
-            self._connect()
-            self._idle.unlink()
-            self._send(request, silence)
-            for message in self._receive(silence):
-                if "done" in message:
-                    self._idle.touch()
-                yield message
-                if "done" in message:
-                    return
-        finally:
-            if not self._idle.exists():
-                self._stop()
+        with self._take_a_probe():
+            try:
+                self._connect()
+                self._idle.unlink()
+                self._send(request, silence)
+                for message in self._receive(silence):
+                    if "done" in message:
+                        self._idle.touch()
+                    yield message
+                    if "done" in message:
+                        return
+            finally:
+                if not self._idle.exists():
+                    self._stop()
+                self._disconnect()
 
-    def close(self) -> None:
-        if not self._idle.exists():
-            self._stop()
-        self._disconnect()
-        os.close(self._lock)
+    def _take_a_probe(self) -> IO[bytes]:
+        """The lock of a probe that is free, or of a new one once waiting has cost as much."""
+        began = time.monotonic()
+        # Whoever holds the turnstile is next, so a task with many requests starves no other.
+        with open(self._workspace.scratch / f"probe-{self._key}.turnstile", "wb") as turnstile:
+            fcntl.flock(turnstile, fcntl.LOCK_EX)
+            while True:
+                known = list(takewhile(Path.exists, map(self._numbered, count())))
+                is_tired = self._waited + time.monotonic() - began > _PATIENCE_SECONDS
+                new = [self._numbered(len(known))] if is_tired or not known else []
+                for folder in sorted(known, key=lambda each: each != self._folder) + new:
+                    if lock := _try_lock(folder):
+                        waited = self._waited + time.monotonic() - began
+                        self._waited = 0 if folder in new else waited
+                        self._folder = folder
+                        return lock
+                time.sleep(0.002)
+
+    def _numbered(self, number: int) -> Path:
+        return self._workspace.scratch / f"probe-{self._key}-{number}"
+
+    @property
+    def _pid_file(self) -> Path:
+        return self._folder.with_suffix(".pid")
+
+    @property
+    def _idle(self) -> Path:
+        """Absent while a request is under way, so a task that died leaves no half-read probe."""
+        return self._folder / "idle"
 
     def _connect(self) -> None:
         if self._idle.exists() and self._pid_file.exists():
             with suppress(OSError):
-                self._pipes = self._pipes or self._open_pipes()
+                self._pipes = self._open_pipes()
                 return
         self._stop()
         self._start()
@@ -140,7 +159,7 @@ class Channel:
 
     def _receive(self, silence: float) -> Iterator[Message]:
         assert self._pipes
-        pending = bytearray()
+        pending, began = bytearray(), time.monotonic()
         while len(pending) < MAX_MESSAGE_BYTES:
             _wait(self._pipes[1], select.POLLIN, silence)
             chunk = os.read(self._pipes[1], 1 << 16)
@@ -149,7 +168,10 @@ class Channel:
             pending += chunk
             if b"\n" in chunk:
                 *lines, pending = pending.split(b"\n")
-                yield from filter(None, map(_parse, lines))
+                yield from filter(None, map(_parse, filter(None, lines)))
+                # Waking for each of a suite's results would cost a good part of running it.
+                if len(chunk) < 1 << 14:
+                    time.sleep(min(0.02, (time.monotonic() - began) / 20))
         raise ProbeLost("the test process flooded its output")
 
     def _died(self) -> ProbeLost:
@@ -157,6 +179,17 @@ class Channel:
             log.seek(max(0, os.fstat(log.fileno()).st_size - _LOG_TAIL_BYTES))
             tail = log.read().decode(errors="replace").strip()
         return ProbeLost(tail or "the sandbox ended, perhaps at its limit on memory or processes")
+
+
+def _try_lock(folder: Path) -> IO[bytes] | None:
+    folder.mkdir(exist_ok=True)
+    lock = open(folder / "lock", "wb")  # noqa: SIM115
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        return None
+    return lock
 
 
 def _wait(descriptor: int, event: int, seconds: float) -> None:

@@ -56,6 +56,8 @@ class Language(ABC):
     name: str
     # Modules that are slow to import, which a worker loads before its first task.
     tools: tuple[str, ...] = ()
+    # Whether tests that a session has collected stay loaded for later tasks.
+    keeps_warm = False
     # Whether its operators take text for a number, so that code does so without meaning to.
     coerces = False
 

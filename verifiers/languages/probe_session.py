@@ -165,7 +165,7 @@ class ProbeSession(Session):
             self._loaded.update(unloaded)
 
     def close(self) -> None:
-        self._channel.close()
+        """The probe stays, for the next task."""
 
     @property
     def _load_seconds(self) -> float:

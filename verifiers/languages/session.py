@@ -33,6 +33,7 @@ class RunOptions(Record):
 
     A failure of a test in `stop_on` ends the run. `cpu_seconds` limits each test named. With
     `canary`, each test's body is replaced by one that fails. No test starts after `stop_after`.
+    With `children_only`, only the processes that the tests start need to see the mutant.
     """
 
     fresh: bool = False
@@ -41,6 +42,7 @@ class RunOptions(Record):
     cpu_seconds: dict[str, float] = {}
     canary: bool = False
     stop_after: float | None = None
+    children_only: bool = False
 
 
 class Parameter(Record):
@@ -131,6 +133,10 @@ class Session(ABC):
     @abstractmethod
     def run(self, tests: Sequence[str], options: RunOptions) -> dict[str, TestResult]:
         """Run the tests in order. One that does not exist, or is not started, has no result."""
+
+    def screen(self, trials: Sequence[tuple[Mutant, Sequence[str]]]) -> list[str | None]:
+        """For each mutant, a test that a shortcut proves to kill it. None proves nothing."""
+        return [None] * len(trials)
 
     def record(self, tests: Sequence[str]) -> Recording:
         raise Unsupported("calls cannot be recorded in this language")

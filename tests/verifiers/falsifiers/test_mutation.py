@@ -91,3 +91,15 @@ def test_a_slow_test_does_not_kill(rig):
                 time.sleep(1.5)
         """
     assert rig(BASE, {"fee.py": code, "test_fee.py": test}).run("mutation").mutants.killed == 0
+
+
+def test_code_that_runs_only_in_another_process_is_mutated(rig):
+    code = "import sys\ndef main():\n    print(int(sys.argv[1]) + 5)\n"
+    test = """
+        import subprocess, sys
+        def test_fee():
+            command = [sys.executable, "-c", "import fee; fee.main()", "2"]
+            assert subprocess.check_output(command) == b"7\\n"
+        """
+    tally = rig(BASE, {"fee.py": code, "test_fee.py": test}).run("mutation").mutants
+    assert tally.killed == tally.tried >= 5

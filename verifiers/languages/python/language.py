@@ -11,10 +11,10 @@ from verifiers.diff import ChangedFile
 from verifiers.languages.channel import Channel
 from verifiers.languages.environment import Environment
 from verifiers.languages.language import Example, Expectation, Language, VariedTest
-from verifiers.languages.probe_session import ProbeSession
 from verifiers.languages.python import reading, runner, syntax, writing
 from verifiers.languages.python.environment import python_environment
 from verifiers.languages.python.launch import launch, module_name
+from verifiers.languages.python.session import PythonSession
 from verifiers.languages.python.varying import varied_tests
 from verifiers.languages.session import Mutant, Script, Session
 from verifiers.record import digest
@@ -28,6 +28,7 @@ _NOT_PRODUCT = ("setup.py", "noxfile.py", "docs/", "doc/", "examples/", "benchma
 
 class Python(Language):
     name = "python"
+    keeps_warm = True
     tools = ("verifiers.languages.python.mutants", "verifiers.languages.python.drawing")
 
     def owns(self, path: str) -> bool:
@@ -59,7 +60,7 @@ class Python(Language):
                 workspace, change, tree, self.environment(workspace, installed), checkout
             ),
         )
-        return ProbeSession(channel, workspace.case.policy.tests)
+        return PythonSession(channel, workspace.case.policy.tests)
 
     def configures_tests(self, path: str, before: bytes, after: bytes) -> bool:
         return runner.configures_tests(path, before, after)

@@ -111,7 +111,7 @@ def serve(suite: Suite, requests: int, answers: int) -> None:
         request = json.loads(line.decode())
         if request["op"] in ("call", "record"):
             from . import calls, recorder  # noqa: F401 (imported once, for all forks)
-        if request.get("mutant"):
+        if request.get("mutant") or request["op"] == "screen":
             swap.index_functions()
         ending, cpu = link.wait(link.fork(lambda: perform(suite, request)))  # noqa: B023
         own, spent = time.process_time() - spent, time.process_time()
@@ -130,11 +130,15 @@ def perform(suite: Suite, request: Message) -> int:
         if request["canary"]:
             tests = [test for test in tests if suite.plant_canary(test)]
         suite.execute(tests, Reporter(request))
+    elif request["op"] == "screen":
+        from . import screening
+
+        screening.screen(suite, request["trials"])
     elif request["op"] == "record":
         from . import recorder
 
         recorder.record(suite, tests)
-    else:
+    elif request["op"] == "call":
         from . import calls
 
         calls.perform(request)

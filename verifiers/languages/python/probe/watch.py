@@ -5,6 +5,8 @@ This costs a few percent, where a trace function would double the time of the su
 
 import ast
 import builtins
+import os
+import re
 import subprocess
 from importlib.machinery import SourceFileLoader
 from types import CodeType
@@ -16,6 +18,7 @@ from .link import settings
 LINES_PER_FILE = 10_000_000
 OTHER_PROCESS = 0
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_STARTS_OTHERS = re.compile(r"py|(sh|make|env|timeout|xargs)$")
 
 reached: Set[int] = set()
 
@@ -36,11 +39,19 @@ def install() -> None:
         return _compile(loader.get_data(path), path, *offsets[path])
 
     def execute_child(*arguments: Any, **keywords: Any) -> Any:
-        reached.add(OTHER_PROCESS)
+        if _may_run_the_project(arguments[1]):
+            reached.add(OTHER_PROCESS)
         return start_process(*arguments, **keywords)
 
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
     subprocess.Popen._execute_child = execute_child  # type: ignore[attr-defined]
+
+
+def _may_run_the_project(command: Any) -> bool:
+    """A system tool such as git does not, unless it is one that starts other programs."""
+    words = [str(word) for word in command] if isinstance(command, (list, tuple)) else []
+    is_tool = bool(words) and os.path.exists(os.path.join("/usr/bin", os.path.basename(words[0])))
+    return not is_tool or any(map(_STARTS_OTHERS.search, words))
 
 
 def _compile(source: bytes, path: str, offset: int, names: Set[str]) -> CodeType:

@@ -41,6 +41,10 @@ class Zygote:
             return link.wait(link.fork(lambda: self.call_without_runner(request)))
         self.runner = self.runner or _preload_runner()
         mutant = request.get("mutant")
+        if mutant and request.get("children_only") and self.warm:
+            self.ask_warm(dict(request, op="load", mutant=None))
+            with _written(mutant):
+                return self.ask_warm(dict(request, mutant=None))
         if not request.get("fresh") and (not mutant or mutant["unit"]):
             ending, cpu = self.ask_warm(request)
             if ending != f"exit code {serving.NEEDS_FRESH_PROCESS}" or not mutant:
