@@ -23,3 +23,4 @@ def offers() -> list[str]:
 
 
 TASKS = (Handler("agent", AgentOrder, agent), Handler("acceptance", CheckTests, check_tests))
+PRELOAD = ("git",)

@@ -77,6 +77,7 @@ class _Run:
         self.reader = readers.READERS[self.agent.preset.format]()
         self.transcript = Transcript(self.reader, self.loan.secrets, context.log)
         self.started = self.changed_at = time.time()
+        self.ended: float | None = None
 
     def prepare(self, extras: list[equipment.Equipment]) -> Launch:
         sandbox, clone = self.workspace.sandbox, self.clone
@@ -132,6 +133,7 @@ class _Run:
             raise
         finally:
             self.loan.return_renewals()
+        self.ended = time.time()
         self.transcript.take((), last=True)
         self.reader.finish(self.loan.home)
         self._snapshot()
@@ -162,7 +164,7 @@ class _Run:
 
     @property
     def _seconds(self) -> float:
-        return self.earlier.seconds + time.time() - self.started
+        return self.earlier.seconds + (self.ended or time.time()) - self.started
 
     @property
     def _usage(self) -> Usage:
