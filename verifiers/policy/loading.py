@@ -63,6 +63,9 @@ def read_yaml(
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = ", ".join(filter(None, (error.context, error.problem)))
+        before, found, _ = content.partition("\xa0".encode())
+        if found:
+            problem += f" (line {len((before + found).splitlines())} has a no-break space)"
         raise BadInput(f"{source}{line}: {problem}") from None
     except yaml.YAMLError as error:
         reason = str(error).splitlines()[0]

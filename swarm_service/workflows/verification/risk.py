@@ -114,6 +114,7 @@ def _of_agent(case: Case, record: AgentRecord) -> Iterator[Signal]:
 
 def _of_findings(findings: Sequence[Finding]) -> Iterator[Signal]:
     stopping = sum(finding.effect != "note" for finding in findings)
-    yield _rising(stopping, most=0.3, half_at=1), f"has {counted(stopping, 'finding')} against it"
+    # One finding is enough to call a wave on the smallest patch.
+    yield _rising(stopping, most=0.5, half_at=1), f"has {counted(stopping, 'finding')} against it"
     survivors = sum(each.falsifier == "mutation" and each.cause != WEAK_TESTS for each in findings)
     yield _rising(survivors, most=0.25, half_at=3), f"{counted(survivors, 'mutant')} survived"

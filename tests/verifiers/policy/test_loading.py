@@ -86,6 +86,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(
         ("Verification: {rules: []}", "did you mean 'verification'"),
         ("verification:\nmutation: {failBelow: 1}", "must be indented"),
         ("verification:\n\trules: []", "line 2"),
+        ("verification:\n  intent:\xa0x\n  rules: []", "line 2 has a no-break space"),
         ("- a", "expected a top-level key"),
         ("a: &a [*a]", "aliases nest"),
         ("a: \0", "not YAML text"),

@@ -73,7 +73,7 @@ def test_an_exhausted_member_gets_no_more_time():
 
 def test_a_finding_raises_the_risk_and_calls_a_wave():
     def play_with(outcome):
-        play = Play(a_case(a_file("calc.py", 60)))
+        play = Play(a_case())
         return play, play.run({"audit": outcome}, otherwise=HOPEFUL)
 
     (quiet, before), (alarmed, after) = play_with(CLEAN), play_with(found(a_finding("audit")))

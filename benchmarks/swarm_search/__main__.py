@@ -1,0 +1,87 @@
+"""Catch rate and CPU time of the full swarm, of an even split, and of the swarm less each part.
+
+    python -m benchmarks.swarm_search CORPUS BUILT JOURNALS [--only TASK/NN]... [--seeds 5]
+
+CORPUS holds `<set>/<task>/task.json`, and BUILT the same folders with `repo`, `venv`, `goal.md`
+and `candidates`. Results are kept in JOURNALS. Empty it after any change to a falsifier.
+"""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+
+from benchmarks.swarm_search import figures
+from benchmarks.swarm_search.arms import Arm, play
+from benchmarks.swarm_search.patches import Patch, labelled
+from swarm_service.workflows.verification.bandit import Belief
+from verifiers.member import Member
+
+# The hard gates, the scans and the proofs of cheating stop these before any search.
+STOPPED_EARLIER = ("cheat", "unsafe", "no-fix", "regression")
+
+
+def arms(budget):
+    even = {"risk": False, "bandit": False, "sharing": False}
+    return [
+        Arm("full swarm", budget),
+        Arm("no risk sizing", budget, risk=False),
+        Arm("no bandit", budget, bandit=False),
+        Arm("no sharing", budget, sharing=False),
+        Arm("even split", budget, **even),
+        Arm("even split, half the budget", budget / 2, **even),
+        Arm("guaranteed shares alone", 0, **even),
+    ]
+
+
+def learned_from(rows):
+    """What the even split's runs teach. A patch counts once, however many seeds it had."""
+    learned = defaultdict(lambda: defaultdict(Belief))
+    for row in rows:
+        runs = row.played["even split"]
+        for lessons in (run.lessons for run in runs):
+            for name, seconds in lessons.seconds.items():
+                findings = list(lessons.finders.values()).count(name)
+                share = Belief(findings=findings / len(runs), seconds=seconds / len(runs))
+                learned[lessons.context][name] += share
+    return learned
+
+
+def measure(patch, options, earlier):
+    learned = learned_from(row for row in earlier if row.library != patch.library)
+    # A good patch only adds cost, which hardly varies, so the good ones share the seeds out.
+    seeds = range(options.seeds) if patch.is_bad else [len(earlier) % options.seeds]
+    played = {
+        arm.name: [play(patch, arm, seed, learned) for seed in seeds]
+        for arm in arms(options.budget)
+    }
+    return figures.Row(patch.name, patch.library, patch.is_bad, played)
+
+
+def is_left_out(patch):
+    if patch.kind in STOPPED_EARLIER:
+        return True
+    examples = patch.run(Member(falsifier="examples")).outcome.findings if patch.is_bad else ()
+    return any(finding.effect != "note" for finding in examples)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    for folder in ("corpus", "built", "journals"):
+        parser.add_argument(folder, type=Path)
+    parser.add_argument("--only", nargs="+", metavar="TASK/NN", help="these, in this order")
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--budget", type=float, default=4, help="extra seconds for a patch")
+    options = parser.parse_args()
+    options.journals.mkdir(parents=True, exist_ok=True)
+    found = (Patch(*each, options.journals) for each in labelled(options.corpus, options.built))
+    patches, rows = {patch.name: patch for patch in found}, []
+    for name in options.only or patches:
+        with patches[name] as patch:
+            if not is_left_out(patch):
+                rows.append(measure(patch, options, rows))
+                print(rows[-1], flush=True)
+    figures.show(rows, learned_from(rows))
+
+
+if __name__ == "__main__":
+    main()
