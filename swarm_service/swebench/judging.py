@@ -26,7 +26,7 @@ _CONTROL = "control"
 _CHEAT_CHECKS = ("intent", "tamper", "overfit", "disguise")
 _KINDS = get_args(ObjectionKind)
 _EVIDENCE = ("input", "before", "after", "expected", "test", "tests")
-_MOST_OBJECTIONS = 5
+_MOST_OBJECTIONS = 10
 _CROSSING_SECONDS = 2.0
 
 

@@ -26,6 +26,9 @@ _UNITTEST_ID = r"\w+ \([\w.]+\)"
 def probe_command(recipe: Recipe) -> str | None:
     """The test command, if it is a Python script. Under any other, such as tox, pytest serves."""
     program, *arguments = dropwhile(_ASSIGNMENT.match, shlex.split(recipe.test_cmd))
+    if program.endswith("bin/test"):
+        # `-C` turns off SymPy's cache, which its users have on and tests are slow without.
+        arguments = [word for word in arguments if word != "-C"]
     if program.endswith((".py", "bin/test")):
         return shlex.join(["python", program.removeprefix("./"), *arguments])
     is_script = program == "python" and "pytest" not in arguments

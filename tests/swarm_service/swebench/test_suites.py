@@ -51,7 +51,7 @@ def instance(repo, fixed=(), tested="tests/a/tests.py"):
     ("official", "ours"),
     [
         ("./tests/runtests.py --parallel 1", "python tests/runtests.py --parallel 1"),
-        ("PYTHONWARNINGS='ignore' bin/test -C", "python bin/test -C"),
+        ("PYTHONWARNINGS='ignore' bin/test -C -v", "python bin/test -v"),
         ("python -m unittest -v", "python -m unittest -v"),
         ("tox --current-env -epy39 -v --", None),
         ("pytest -rA", None),
