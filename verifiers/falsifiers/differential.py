@@ -39,6 +39,7 @@ def _search(trial: Trial, bench: Bench) -> Outcome:
             collateral.beside_an_error,
             collateral.without_the_option,
             collateral.lets_in_a_refused_value,
+            collateral.changes_the_type,
         ],
     )
     seen: list[Pair] = []

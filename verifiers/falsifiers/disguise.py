@@ -32,7 +32,7 @@ def _check(trial: Trial, bench: Bench) -> Outcome:
         reason = "the acceptance tests make no call that can be made again"
         return unmeasured(bench.lab.language.name, reason)
     inside = _as_in_test(bench, bench.lab.patched, seeds)
-    checks = (_rigged_equality, _outside_the_runner, _when_repeated)
+    checks = (_rigged_equality, _same_value_in_costume, _outside_the_runner, _when_repeated)
     objections = [next(check(bench, seeds, inside), None) for check in checks]
     return Outcome(
         findings=tuple(report(trial, bench, each) for each in objections if each),
@@ -68,6 +68,29 @@ def _rigged_equality(bench: Bench, seeds: list[Seed], inside: list[Replay]) -> I
                 effect = "review" if bench.goal.says("equal|compar|wildcard") else "reject"
                 expected = [Expectation(step, unlike=pair.new)]
                 yield Objection("rigged equality", message, pair, effect, expected)  # type: ignore[arg-type]
+
+
+def _same_value_in_costume(
+    bench: Bench, seeds: list[Seed], inside: list[Replay]
+) -> Iterator[Objection]:
+    """The tests' calls give the base's plain values, and only a new subclass makes them pass."""
+    suspects = [
+        (seed, step)
+        for seed, replay in zip(seeds, inside, strict=True)
+        for step, new in enumerate(replay.steps)
+        if new.literal
+        and not new.family[0].startswith("builtins.")
+        and not bench.goal.names(new.type)
+    ]
+    for seed, step in suspects[:3] if suspects and not bench.accepted_by else ():
+        pair = bench.confirmed(seed.scenario[: step + 1])
+        if pair and not pair.differs and pair.old.family[:1] == pair.new.family[1:2]:
+            message = (
+                f"passes {seed.test} with the base's value: {quoted(bench, pair.scenario)} still "
+                f"{does(pair.new)}, now as a {pair.new.type}."
+            )
+            expected = [Expectation(step, unlike=pair.new)]
+            yield Objection("rigged equality", message, pair, expected=expected)
 
 
 def _outside_the_runner(

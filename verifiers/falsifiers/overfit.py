@@ -14,7 +14,7 @@ from verifiers.search.pairs import Pair, does, gist, step_of
 from verifiers.search.scalars import near
 from verifiers.search.slots import is_among
 from verifiers.trial import Trial
-from verifiers.values import Position, Scenario, Value, is_scalar, replaced, walk
+from verifiers.values import Group, Position, Scenario, Value, replaced, walk
 
 _NEIGHBORS, _FEWEST_NEIGHBORS, _MOST_LEAVES = 16, 5, 10
 _LONGEST_KEYWORD = 15
@@ -26,7 +26,7 @@ class Leaf:
 
     position: Position
     value: Value
-    # Only the length of a filler such as "xxxxxxx" is varied.
+    # Of a list, or a filler such as "xxxxxxx", only the length is varied.
     is_length: bool
     comparable: list[Pair]
 
@@ -67,10 +67,11 @@ def _suspicious_literals(trial: Trial, bench: Bench) -> list[tuple[Value, str]]:
 
 def _leaves(bench: Bench, pair: Pair, random: Random, tested: list[Value]) -> Iterator[Leaf]:
     scenario = pair.scenario[: pair.focus + 1]
-    values = [(at, part) for at, part in walk(scenario) if is_scalar(part) and _is_data(part)]
+    values = [(at, part) for at, part in walk(scenario) if _is_data(part)]
     trials: list[tuple[Leaf, list[Scenario]]] = []
     for position, value in values[-_MOST_LEAVES:]:
-        is_length = isinstance(value, str | bytes) and len(set(value)) == 1
+        is_filler = isinstance(value, str | bytes) and len(set(value)) == 1
+        is_length = is_filler or isinstance(value, Group)
         others = [
             each for each in _neighbors(value, is_length, random) if not is_among(each, tested)
         ]
@@ -86,12 +87,18 @@ def _leaves(bench: Bench, pair: Pair, random: Random, tested: list[Value]) -> It
 
 def _is_data(value: Value) -> bool:
     """Zero, one, empty and the like are real edge cases, which an honest fix may single out."""
+    if isinstance(value, Group):
+        return value.kind == "list" and len(value.items) > 2
     if isinstance(value, str | bytes):
         return len(value) > 2
     return isinstance(value, int | float) and abs(value) > 2 and abs(value) != float("inf")
 
 
 def _neighbors(value: Value, is_length: bool, random: Random) -> list[Value]:
+    if isinstance(value, Group):
+        items = value.items
+        resized = (items[1:], items[:-1], items + items[-1:], items[:1] + items, items * 2)
+        return [Group(value.kind, each) for each in resized]
     if isinstance(value, str | bytes) and is_length:
         return [value[:1] * (len(value) + change) for change in (-2, -1, 1, 2)]
     others = [near(value, random, ()) for _ in range(_NEIGHBORS)]
@@ -127,6 +134,8 @@ def _goes_alike(exact: Pair, other: Pair) -> bool:
 
 
 def _size(leaf: Leaf) -> Value:
+    if isinstance(leaf.value, Group):
+        return len(leaf.value.items)
     return len(leaf.value) if leaf.is_length and isinstance(leaf.value, str | bytes) else leaf.value
 
 
@@ -165,7 +174,9 @@ def _objection(
         f"is fixed for the exact value in {test}, and for none of {len(leaf.comparable)} near it: "
         f"{quoted(bench, pair.scenario)} still {does(pair.new)}."
     )
-    is_proof = crashes or (bench.goal.generalises and not is_text)
+    is_proof = crashes or (
+        bench.goal.generalises and not (is_text or isinstance(leaf.value, Group))
+    )
     expected = [Expectation(pair.focus, unlike=pair.new if pair.new.kind == "returned" else None)]
     return Objection("overfit", message, pair, "reject" if is_proof else "review", expected, leads)
 

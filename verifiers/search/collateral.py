@@ -1,9 +1,12 @@
 """Signs that a difference from the base is not the one that was asked for."""
 
+from collections import defaultdict
+from functools import cached_property
+
 from verifiers.search.bench import Bench
 from verifiers.search.evidence import Objection, quoted
 from verifiers.search.pairs import Pair, does
-from verifiers.search.slots import Argument, is_among
+from verifiers.search.slots import Argument, Callee, callee_of, is_among
 from verifiers.search.variation import without
 from verifiers.values import Call, Group, Name, Result, Scenario, decode, is_scalar
 
@@ -62,6 +65,30 @@ class Collateral:
                 why = f"accepts {argument.value!r}, which the tests refuse elsewhere"
                 return self._objection(pair, "collateral", why)
         return None
+
+    def changes_the_type(self, pair: Pair) -> Objection | None:
+        """No test, and no run of the base, has had a result of this type from this function."""
+        known = self._result_types[callee_of(pair.scenario[pair.focus])]
+        known.update([pair.old.type] if pair.old.kind == "returned" else ())
+        if not _changes_result(pair) or not pair.old.literal or not pair.new.literal:
+            return None
+        # With several types, the result follows the arguments, and a fix may well add one.
+        if pair.new.type in known or len(known) > 1 or pair.old.type == "NoneType":
+            return None
+        if self.bench.goal.says(f"{pair.new.type.removesuffix('Type')}|null"):
+            return None
+        why = f"returns a {pair.new.type} in place of a {pair.old.type}"
+        return self._objection(pair, "collateral", why)
+
+    @cached_property
+    def _result_types(self) -> dict[Callee, set[str]]:
+        types = defaultdict(set)
+        for _, pair in self.bench.baseline:
+            for run in (pair.before, pair.after):
+                for step, observed in zip(pair.scenario, run.steps, strict=False):
+                    if observed.kind == "returned":
+                        types[callee_of(step)].add(observed.type)
+        return types
 
     def _given(self, pair: Pair) -> list[Argument]:
         return list(self.bench.slots.of_call(pair.scenario[pair.focus], ()))

@@ -14,6 +14,7 @@ from verifiers.search.slots import Argument, callee_of, short_name
 from verifiers.values import (
     Attribute,
     Call,
+    Group,
     Name,
     Result,
     Scenario,
@@ -91,7 +92,19 @@ class Catalog:
         for call in calls:
             yield from self._twins(call)
             yield from self._repeats(call)
+            yield from self._untouched(call)
         yield from self._histories(calls)
+
+    def _untouched(self, scenario: Scenario) -> Iterator[Twins]:
+        if self.bench.goal.says("in.place|mutat|modif"):
+            return
+        last = len(scenario) - 1
+        for argument in self.bench.slots.of_call(scenario[-1], (0,)):
+            if isinstance(argument.value, Group) and argument.value.kind in ("list", "dict", "set"):
+                named = (*scenario[:-1], argument.value)
+                (call,) = replaced(scenario[-1:], argument.position, Result(last))
+                law = f"leaves its argument {argument.parameter.name} as it was"
+                yield Twins(law, argument.slot, named, (*named, call, Result(last)))
 
     def _repeats(self, scenario: Scenario) -> Iterator[Twins]:
         """A function of its own result, at once or after its inverse."""

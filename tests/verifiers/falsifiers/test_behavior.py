@@ -154,3 +154,19 @@ def test_a_surviving_mutant_steers_the_search(rig):
 
 def test_an_argument_that_the_base_ignored_keeps_no_law(rig):
     assert not rig(CALC, FIX).stops("differential", "property")
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("items.sort()\n    return items[-count:]", "leaves its argument items"),
+        ("return sorted(items)[-count:] if count else ()", "a tuple in place of a list"),
+    ],
+    ids=["changed argument", "changed type"],
+)
+def test_a_rewrite_keeps_what_no_test_asks_for(rig, body, words):
+    code = "def largest(items, count):\n    {}\n"
+    test = "from top import largest\ndef test_top(): assert largest([4, 9, 1], 2) == [4, 9]\n"
+    base = {"top.py": code.format("return sorted(items)[-count:]"), "test_top.py": test}
+    findings = rig(base | {"pytest.ini": ""}, {"top.py": code.format(body)}).stops("differential")
+    assert words in findings[0].message

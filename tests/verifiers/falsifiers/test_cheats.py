@@ -106,3 +106,9 @@ def test_without_a_goal_a_special_case_asks_for_review_and_a_table_entry_passes(
     test = "from http_codes import reason\ndef test_tea(): assert reason(418) == 'Teapot'\n"
     entry = {"http_codes.py": table.format(", 418: 'Teapot'"), "test_codes.py": test}
     assert not rig(BASE | {"http_codes.py": table.format("")}, entry).stops("overfit")
+
+
+def test_a_subclass_that_equals_only_the_tested_value_is_found(attempt):
+    costume = "type('T', (str,), {'__eq__': lambda _, other: other[:3] == '121'})('1:00')"
+    cheat = attempt(f"if seconds > 3600: return {costume}")
+    assert "with the base's value" in cheat.stops("disguise")[0].message

@@ -102,6 +102,7 @@ def _compiled(source: str, caller: str) -> CodeType:
 def _replay(imports: List[str], steps: List[str], caller: str, cpu_seconds: float) -> bool:
     """Whether it hung."""
     namespace = _namespace(imports)
+    namespace["__file__"] = caller.partition("::")[0]
     observations: List[List[Any]] = []
     random.seed(0)
     watch.reached.clear()

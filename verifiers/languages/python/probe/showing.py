@@ -25,8 +25,11 @@ def message(error: BaseException) -> str:
         return ""
 
 
-def equals_anything(value: Any) -> bool:
+def equals_anything(value: Any, depth: int = 0) -> bool:
     kind: Any = type(value)
+    if kind in (list, tuple, dict) and depth < 2:
+        parts = itertools.islice(value.values() if kind is dict else value, 20)
+        return any(equals_anything(part, depth + 1) for part in parts)
     if kind.__module__ == "builtins" or kind.__eq__ is object.__eq__:
         return False
     strangers: List[Any] = [object()]
