@@ -1,5 +1,6 @@
 """Runs a piece of Python in a sandbox, as a patch's code would run."""
 
+import os
 import textwrap
 
 from verifiers.interpreter import own_interpreter
@@ -33,6 +34,11 @@ class Inmate:
 
     def run(self, code, **fields):
         return self.sandbox.run(self.spec(code, **fields))
+
+    def start(self, code, **fields):
+        with open(os.devnull, "r+") as null:
+            streams = dict.fromkeys(("stdin", "stdout", "stderr"), null.fileno())
+            return self.sandbox.start(self.spec(code, **fields), **streams)
 
     def passes(self, code, **fields):
         done = self.run(code, **fields)

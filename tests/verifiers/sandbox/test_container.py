@@ -6,6 +6,7 @@ import tarfile
 
 import pytest
 
+from tests.support.stack import wait_until
 from tests.verifiers.sandbox.inmate import Inmate
 from verifiers.errors import CannotVerify
 from verifiers.sandbox.container import Container
@@ -14,7 +15,7 @@ CLIENT = """#!{python} -S
 import json, os, sys, time
 folder, arguments = os.path.dirname(sys.argv[0]), sys.argv[1:]
 with open(folder + "/calls", "a") as calls:
-    print(json.dumps(arguments), file=calls)
+    calls.write(json.dumps(arguments) + "\\n")
 if arguments[0] == "import":
     open(folder + "/image.tar", "wb").write(sys.stdin.buffer.read())
 if arguments[0] == "run":
@@ -52,7 +53,9 @@ def test_the_container_gets_only_what_the_command_was_given(contained, tmp_path)
 
 
 def test_the_container_is_removed_when_its_client_is_killed(contained, tmp_path):
-    assert contained.run("hang", limits={"seconds": 0.5}).exceeded == "time"
+    process = contained.start("hang")
+    wait_until(lambda: '["run"' in (tmp_path / "calls").read_text())
+    process.end()
     assert calls(tmp_path)["rm"][:2] == ["rm", "--force"]
 
 

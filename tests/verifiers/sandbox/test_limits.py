@@ -71,10 +71,7 @@ def test_a_flood_of_output_is_cut(inmate):
     ],
 )
 def test_memory_is_limited_for_all_processes_together(inmate, greed):
-    spec = inmate.spec(f"{greed}; time.sleep(600)", limits={"memory_mb": 100})
-    with open(os.devnull, "r+") as null:
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), null.fileno())
-        process = inmate.sandbox.start(spec, **streams)
+    process = inmate.start(f"{greed}; time.sleep(600)", limits={"memory_mb": 100})
     try:
         assert wait_until(lambda: process.exceeded) == "memory"
     finally:
