@@ -113,9 +113,9 @@ def _run(
 def _record_error(
     error: Any, sources: Mapping[str, Source], rules: Sequence[Rule], scanned: Scanned
 ) -> None:
-    kind, *details = (
-        [error["error_type"]] if isinstance(error["error_type"], str) else error["error_type"]
-    )
+    typed: Any = error["error_type"]
+    parts: list[Any] = [typed] if isinstance(typed, str) else typed
+    kind, *details = parts
     source = sources.get(error.get("location", {}).get("path"))
     if source and kind in _PARSE_ERRORS:
         spans = (

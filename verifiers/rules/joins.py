@@ -149,7 +149,7 @@ class Joins:
 
     @cached_property
     def _test_literals(self) -> dict[object, list[tuple[str, int]]]:
-        places = defaultdict(list)
+        places: dict[object, list[tuple[str, int]]] = defaultdict(list)
         for path, text in self._tests.items():
             for constant in constants(text):
                 places[constant.value].append((path, constant.line))

@@ -144,5 +144,5 @@ def _users_rule(place: str, definition: object) -> Rule:
     languages = [str(language).lower() for language in definition["languages"]]
     if unknown := set(languages) - {*_TEXT_ANALYZERS, *_semgrep_languages()}:
         raise CannotVerify(f"{place} names a language that Semgrep lacks: {min(unknown)}.")
-    definition = definition | {"severity": severity, "languages": languages, "metadata": {}}
-    return Rule(id=definition["id"], severity=_SEVERITIES[severity], definition=definition)
+    cleaned = definition | {"severity": severity, "languages": languages, "metadata": {}}
+    return Rule(id=definition["id"], severity=_SEVERITIES[severity], definition=cleaned)
