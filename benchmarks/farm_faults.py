@@ -51,7 +51,7 @@ class Work:
         farm.client.upload("calc", repo.repository, [self._base])
 
     def kind(self, number):
-        return number % len(PATCHES), number % self._whole_every == 0
+        return number % len(PATCHES), (number + 1) % self._whole_every == 0
 
     def submit(self, number, title=""):
         patch, is_whole = self.kind(number)
@@ -138,7 +138,8 @@ def seconds_to_resume(farm, folder):
     wait_until(lambda: len(marks(mark)) > 1)
     seconds = time.monotonic() - began
     release.touch()
-    revive_until(farm, lambda: farm.client.job(job)["ended"])
+    farm.start_worker(holder)
+    farm.client.wait(job)
     return seconds
 
 
