@@ -118,7 +118,8 @@ class Catalog:
         subject = (call.callee, tuple(sorted(name for name, _ in call.keywords)))
         if isinstance(call.arguments[0], str):
             twice, untouched = (*scenario, again(last)), (call.arguments[0],)
-            yield Twins(SETTLES, subject, scenario, twice, control=untouched)
+            # Whether a result settles depends on the options, such as a separator.
+            yield Twins(SETTLES, to_text((again(0),)), scenario, twice, control=untouched)
         name = short_name(call.callee)
         inverses = {name.replace(*order) for pair in _OPPOSITES for order in (pair, pair[::-1])}
         for sibling in map(decode, self.bench.slots.signature(call).siblings):
