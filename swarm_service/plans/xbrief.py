@@ -1,5 +1,6 @@
 """From an xBRIEF document to a plan that can run, or to the reasons why it cannot."""
 
+import re
 from collections import Counter
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Literal
@@ -44,6 +45,10 @@ Texts = Annotated[tuple[str, ...], BeforeValidator(_lines)]
 Commands = Annotated[
     tuple[str, ...], BeforeValidator(lambda x: _lines([x] if isinstance(x, str) else x))
 ]
+# Text that is not in a list may have commas between its patterns.
+Scope = Annotated[
+    Texts, BeforeValidator(lambda x: re.sub(r",(?![^{]*\})", "\n", x) if isinstance(x, str) else x)
+]
 
 
 class Lenient(BaseModel):
@@ -53,7 +58,7 @@ class Lenient(BaseModel):
 
 
 class _Metadata(Lenient):
-    files_scope: Texts = ()
+    files_scope: Scope = ()
     files_scope_confidence: Annotated[Literal["high", "medium", "low"], Word] = "medium"
     readiness: Annotated[Literal["ready", "sequential", "needs_refinement"] | None, Word] = None
     verify_commands: Commands = ()
@@ -96,6 +101,7 @@ class _Plan(Lenient):
     edges: list[_Edge] = []
     narratives: dict[str, Any] = {}
     metadata: _Settings = _Settings()
+    auto_advance: bool = Field(True, alias="autoAdvance")
 
 
 class _Info(Lenient):
@@ -125,7 +131,7 @@ def load_plan(document: object) -> Plan:
         title=given.title or given.id,
         context=_prose(given.narratives),
         items=items,
-        auto_advance=given.metadata.auto_advance,
+        auto_advance=given.auto_advance and given.metadata.auto_advance,
         checks=given.metadata.integration_commands,
     )
 

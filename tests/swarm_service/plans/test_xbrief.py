@@ -52,6 +52,11 @@ def test_older_names_and_unknown_keys_are_read():
     assert b.blockers == ("a",)
 
 
+def test_a_scope_in_one_line_and_a_setting_one_level_up_still_count():
+    plan = load_plan(xbrief([item("a", files_scope="a.{c,h}, b"), item("b")], autoAdvance=False))
+    assert (plan.items[0].scope, plan.auto_advance) == (("a.c", "a.h", "b"), False)
+
+
 @pytest.mark.parametrize("dump", [json.dumps, yaml.safe_dump])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_json_and_yaml_as_people_save_them(tmp_path, dump, encoding):

@@ -5,6 +5,7 @@ The checks look at what the plan starts and at the branches, and not at what it 
 
 import itertools
 import os
+import sys
 from contextlib import suppress
 
 from hypothesis import HealthCheck, settings
@@ -32,6 +33,7 @@ CAPACITY = 3
 
 names = st.sampled_from(list(SCOPES))
 picks = st.integers(0, 20)
+outcomes = st.sampled_from(["merged", "merged", "rejected", "conflict", "error", "review"])
 
 
 def touched(name):
@@ -98,7 +100,7 @@ class AnyOrder(RuleBasedStateMachine):
         """An agent's new snapshot holds the work that it started from."""
         made, name = work(next(self.numbers)), slot_of(key)
         if self.plan.open[key].request["start"] or key in self.plan.latest:
-            self.precious.discard(self.plan.latest[name])
+            self.precious.discard(self.plan.latest.get(name))
         self.plan.latest[name] = self.plan.latest[key] = made.commit
         self.precious.add(made.commit)
         return made
@@ -203,10 +205,7 @@ class AnyOrder(RuleBasedStateMachine):
         self.plan.end_agent(key, made, status)
 
     @having("merge")
-    @rule(
-        number=picks,
-        outcome=st.sampled_from(["merged", "merged", "rejected", "conflict", "error", "review"]),
-    )
+    @rule(number=picks, outcome=outcomes)
     def merge_ends(self, number, outcome):
         key = self.pick("merge", number)
         if outcome == "review":
@@ -215,6 +214,16 @@ class AnyOrder(RuleBasedStateMachine):
         if outcome == "merged":
             self.plan.landed[slot_of(key)] = self.plan.open[key].request["head"]
         self.plan.end_merge(key, outcome)
+
+    @having("agent")
+    @rule(number=picks, outcome=st.none() | outcomes)
+    def slot_reaches_the_queue(self, number, outcome):
+        """Chance alone seldom lines up these steps."""
+        name = slot_of(self.pick("agent", number))
+        self.agent_ends(number, "finished")
+        self.merge(name, operator=True)
+        if outcome and self.plan.keys("merge"):
+            self.merge_ends(number, outcome)
 
     @having("foreman")
     @rule()
@@ -268,7 +277,7 @@ class AnyOrder(RuleBasedStateMachine):
 
     def teardown(self):
         """Whatever has happened, an operator can still bring the plan to its end."""
-        plan = getattr(self, "plan", None)
+        plan = None if sys.exception() else getattr(self, "plan", None)
         for _ in range(100):
             if plan is None or plan.result:
                 return
