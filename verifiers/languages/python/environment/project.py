@@ -71,7 +71,7 @@ class Project:
     def ini(self, path: str, text: str | None = None) -> dict[str, dict[str, str]]:
         parser = configparser.ConfigParser(interpolation=None, strict=False)
         try:
-            parser.read_string(text or self.text(path), path)
+            parser.read_file((text or self.text(path)).splitlines(), path)
         except configparser.Error as error:
             raise CannotVerify(f"{self.from_top(path)} cannot be read: {error}") from error
         return {section: dict(parser[section]) for section in parser.sections()}
