@@ -46,6 +46,7 @@ class MemberRun(Run):
     member: Member
     layer: Layer
     path: str | None = None
+    wave: int = 0
     result: MemberResult | None = None
 
     @property

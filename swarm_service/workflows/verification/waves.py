@@ -35,10 +35,11 @@ def searches(state: Verification) -> list[MemberRun]:
 def next_wave(state: Verification, change: Change) -> dict[str, MemberRun]:
     """The members to add now, by key. A wave waits for the last one, to learn from it."""
     earlier = searches(state)
-    slices = [] if any(run.is_open for run in earlier) else _slices(state, earlier)
-    findings = state.weighed(state.members.values()) if slices else ()
-    is_settled = any(finding.effect == "reject" for finding in findings)
-    if not slices or (is_settled and not state.case.options.all_findings):
+    if any(run.is_open for run in earlier) or not (slices := _slices(state, earlier)):
+        return {}
+    findings = state.weighed(state.members.values())
+    is_settled = any(finding.effect == "reject" for finding in findings) or _has_dried_up(state)
+    if is_settled and not state.case.options.all_findings:
         return {}
     types = dict.fromkeys(run.member.falsifier for run in earlier)
     targets = {name: _worth_searching(state, change, name, findings) for name in types}
@@ -59,9 +60,21 @@ def next_wave(state: Verification, change: Change) -> dict[str, MemberRun]:
             seconds=seconds,
             guaranteed=False,
         )
-        run = MemberRun(status="held", member=member, layer=catalog()[name].layer)
+        run = MemberRun(
+            status="held", member=member, layer=catalog()[name].layer, wave=state.waves + 1
+        )
         wave[f"{name}-wave{state.waves + 1}-{number}"] = run
     return wave
+
+
+def _has_dried_up(state: Verification) -> bool:
+    """A search had already stopped the patch, and the last wave found nothing more."""
+    runs = searches(state)
+    before, now = (
+        {each.cause for each in state.weighed(group) if each.effect != "note"}
+        for group in ([run for run in runs if run.wave < state.waves], runs)
+    )
+    return bool(before) and before == now
 
 
 def _slices(state: Verification, earlier: Sequence[MemberRun]) -> list[float]:

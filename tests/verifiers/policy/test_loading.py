@@ -32,7 +32,7 @@ def load(text):
 
 def test_reads_every_kind_of_value():
     policy = load(FULL)
-    assert policy.environment.python == "3.10"
+    assert policy.environment.python == "==3.10.*"
     assert (policy.mutation.fail_below, policy.composite.weights.cheat_detector) == (0.5, 2)
     assert policy.composite.gate_weights == {"lint": 0.1}
     assert [policy.mode(name) for name in ("mutation", "property", "audit")] == [

@@ -81,6 +81,17 @@ def test_a_finding_raises_the_risk_and_calls_a_wave():
     assert extra_seconds(alarmed) > extra_seconds(quiet) == 0
 
 
+def test_a_patch_that_a_search_has_stopped_gets_waves_only_while_they_find_more():
+    def waves(outcomes, **options):
+        play = risky(**options)
+        play.run(outcomes, otherwise=HOPEFUL)
+        return play.state.waves
+
+    first = {"differential": found(a_finding("differential")), "overfit": CLEAN}
+    second = {"property-wave1-1": found(a_finding("property"), exhausted=False)}
+    assert (waves(first), waves(first | second), waves(first, all_findings=True)) == (1, 2, 3)
+
+
 def test_an_agent_with_a_bad_record_is_riskier():
     memory = Memory(agent=AgentRecord(verified=20, stopped=15))
     report = Play(a_case(agent="codex"), memory=memory).run()
