@@ -85,7 +85,10 @@ def validated(model: type[Model], data: object, place: str) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        faults = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()]
+        faults = [
+            f"{'.'.join(map(str, each['loc'])) or 'the whole file'}: {each['msg']}"
+            for each in error.errors()
+        ]
         raise BadInput(f"{place}: {'; '.join(faults[:5])}") from None
 
 
