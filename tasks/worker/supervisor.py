@@ -52,6 +52,7 @@ class _Child:
         self.pid = 0
         self._name = name
         self._run = run
+        self._parent = os.getpid()
         self._started = -float("inf")
 
     def keep_running(self) -> None:
@@ -75,7 +76,9 @@ class _Child:
             signal.set_wakeup_fd(-1)
             for number in (*_STOPS, signal.SIGCHLD):
                 signal.signal(number, signal.SIG_DFL)
-            self._run()
+            # If the supervisor died a moment earlier, that signal will never come.
+            if os.getppid() == self._parent:
+                self._run()
         except Exception:
             _log.exception("%s failed", self._name)
         finally:
