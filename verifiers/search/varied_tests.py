@@ -52,7 +52,7 @@ def _written(lab: Lab) -> tuple[dict[str, bytes], dict[str, VariedTest]]:
     edits = changed_files(lab.workspace.repository, case.submitted_base, case.patched)
     new_lines = {file.path: file.added_lines for file in edits}
     contents: dict[str, bytes] = {}
-    copies = {}
+    copies: dict[str, VariedTest] = {}
     # From the bottom up, so that the lines above keep their numbers.
     for test in sorted(tests, key=lambda t: lab.test_source(case.patched, t) or (0, ""))[::-1]:
         path = file_of(test)
