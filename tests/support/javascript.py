@@ -32,7 +32,6 @@ class Library:
     tests: str
     heading: str
     check: str
-    more: dict | None = None
 
     def code(self, body=OLD_BODY, factor=2):
         text = _LIBRARY.replace(OLD_BODY, body).replace("* 2", f"* {factor}")
@@ -58,7 +57,7 @@ class Library:
         files = {"package.json": json.dumps(self.manifest), self.source: self.code()}
         for name, cases in _CASES.items():
             files |= self.test_file(name, cases)
-        return files | {".gitignore": "node_modules\n"} | (self.more or {})
+        return files | {".gitignore": "node_modules\n", ".npmrc": "legacy-peer-deps=true\n"}
 
     def patch(self, body=FIXED_BODY, factor=2):
         tests = self.test_file("clamp", _CASES["clamp"] | _NEW_CASES)

@@ -16,9 +16,10 @@ class Shelf(dict):
     remember = dict.__setitem__
 
 
-def workspace_for(repo, files, cache, **options):
+def workspace_for(repo, files, cache, name="test"):
+    """Workspaces with one repository `name` share their environments."""
     return Workspace(
-        case=make_case(repo, files, **options),
+        case=make_case(repo, files).model_copy(update={"repository": name}),
         repository=repo.repository,
         sandbox=sandbox.choose(None, cache),
         cache=cache,
@@ -27,8 +28,8 @@ def workspace_for(repo, files, cache, **options):
     )
 
 
-def lab_for(repo, files, cache, **options):
-    workspace = workspace_for(repo, files, cache, **options)
+def lab_for(repo, files, cache, name="test"):
+    workspace = workspace_for(repo, files, cache, name)
     change = analyse(workspace)
     (name,) = change.environments
     return Lab(workspace, change, languages()[name])
