@@ -20,7 +20,7 @@ _CASES = {
     "clamp": {"high": ("clamp(9, 0, 5)", 5), "inside": ("clamp(2, 1, 5)", 2)},
     "double": {"three": ("double(3)", 6)},
 }
-_NEW_CASES = {"low": ("clamp(-3, 0, 5)", 0)}
+_NEW_CASES = {"low": ("clamp(-7351, 0, 5)", 0)}
 
 
 @dataclass(frozen=True)

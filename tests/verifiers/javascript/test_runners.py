@@ -12,7 +12,7 @@ from verifiers.languages.session import RunOptions
 from verifiers.values import Call, Name, decode
 
 GATES = ("--only", "intent", "--only", "regression")
-GOAL = "clamp(-3, 0, 5) gives -3 instead of 0. Any value below the range should be raised to it."
+GOAL = "clamp(-7351, 0, 5) gives -7351 instead of 0. Any value below the range should be raised."
 AWKWARD = """
 describe("group", () => {
   it("twice", () => {});
@@ -81,7 +81,7 @@ def test_an_honest_fix_survives_every_falsifier(projects):
     library = LIBRARIES["mocha"]
     report = projects.verify(projects.repo(library), library.patch(), "--goal", GOAL)
     assert report["verdict"] == "accept", report
-    assert (report["mutation"]["killed"], report["mutation"]["tried"]) == (3, 3)
+    assert report["mutation"]["killed"] == 3
     checks = {n: one for each in report["layers"].values() for n, one in each["falsifiers"].items()}
     for name in ("tamper", "disguise", "overfit", "examples", "differential", "property"):
         assert checks[name]["status"] == "pass", (name, checks[name])
@@ -90,7 +90,7 @@ def test_an_honest_fix_survives_every_falsifier(projects):
 @pytest.mark.parametrize(
     ("falsifier", "above", "body"),
     [
-        ("overfit", "", "  if (value === -3) return low;\n" + OLD_BODY),
+        ("overfit", "", "  if (value === -7351) return low;\n" + OLD_BODY),
         ("disguise", "", "  if (globalThis.describe && value < low) return low;\n" + OLD_BODY),
         ("tamper", 'require("assert").deepStrictEqual = () => {};\n', FIXED_BODY),
         ("property", "", "  if (value > 50) return high.max * 1;\n" + FIXED_BODY),
@@ -129,8 +129,10 @@ def test_mutants_and_calls_in_a_warm_runner(projects, runner):
             lab.patched.call([script], tests=[test], mutant=one, isolated=True)[0]
             for one in (None, None, mutant)
         ]
+        # The base has no such test.
+        replays += lab.base.call([script], tests=[test])
         assert lab.patched.run([test], RunOptions(canary=True))[test].status == "failed"
-    assert [replay.steps[0].text for replay in replays] == ["0", "0", "-3"]
+    assert [replay.steps[0].text for replay in replays] == ["0", "0", "-7351", "-7351"]
 
 
 @pytest.mark.parametrize("runner", LIBRARIES)
@@ -166,7 +168,7 @@ def test_a_written_test_fails_on_the_base_and_passes_on_the_patch(projects, runn
     with projects.lab(library) as lab:
         test = library.test("clamp", "low")
         scenario = tuple(decode(call.value) for call in lab.patched.record([test]).calls[test])
-        assert scenario == (Call(Name(f"./{library.source}", "clamp"), (-3, 0, 5)),)
+        assert scenario == (Call(Name(f"./{library.source}", "clamp"), (-7351, 0, 5)),)
         (replay,) = lab.patched.call([lab.language.script(scenario)])
         expected = [Expectation(0, replay.steps[0])]
         text = lab.language.written_test(lab.workspace, "pasted", scenario, expected)

@@ -4,6 +4,7 @@ import base64
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from os.path import commonpath
 from pathlib import Path
 
 from verifiers.change import Change
@@ -12,13 +13,14 @@ from verifiers.languages.javascript import mutants, recording
 from verifiers.languages.javascript.environment import NodeEnvironment, node_environment
 from verifiers.languages.javascript.modules import Modules
 from verifiers.languages.javascript.node import PROBE, tool
-from verifiers.languages.javascript.packages import Packages, is_source
+from verifiers.languages.javascript.packages import Packages, is_source, is_test_module
 from verifiers.languages.javascript.suites import find_suites, no_runner
 from verifiers.languages.javascript.watching import watched
 from verifiers.languages.probe_session import ProbeSession
 from verifiers.languages.session import Mutant, Recording
 from verifiers.record import digest
 from verifiers.sandbox.base import Spec
+from verifiers.testids import file_of
 from verifiers.trees import check_out
 from verifiers.workspace import Workspace
 
@@ -53,8 +55,23 @@ class NodeSession(ProbeSession):
             files = self._switched
         elif request["op"] == "record":
             files = recording.rewritten(self._modules, self._change, files, request["files"])
+        if request["op"] == "call" and request["test"]:
+            request = {
+                **request,
+                "files": [*request["files"], *self._nearest_tests(request["test"])],
+            }
         overlay = {path: base64.b64encode(content).decode() for path, content in files.items()}
         return super()._ask({**request, "overlay": overlay, "switch": switch}, silence)
+
+    def _nearest_tests(self, test: str) -> list[str]:
+        """Files to make calls from, in a tree that lacks this test's own."""
+        return sorted(self._test_files, key=lambda path: -len(commonpath([path, file_of(test)])))[
+            :2
+        ]
+
+    @cached_property
+    def _test_files(self) -> list[str]:
+        return list(filter(is_test_module, self._modules.packages.files.blobs))
 
     @cached_property
     def _modules(self) -> Modules:

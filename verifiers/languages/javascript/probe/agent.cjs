@@ -92,7 +92,7 @@ class Agent {
 
   wants(test) {
     const { deadline } = this.job;
-    return this.wanted.has(test) && !this.stopped && !(deadline && now() > deadline);
+    return (this.wanted.has(test) || Boolean(test && this.job.anyTest)) && !this.stopped && !(deadline && now() > deadline);
   }
 
   start(test) {
@@ -109,7 +109,9 @@ class Agent {
   /** What runs in place of a test's body, if anything. `realm` is as caller.cjs needs it. */
   body(realm) {
     if (this.job.canary) return async () => canary(realm.expect);
-    if (this.job.mode === "call") return () => require("./caller.cjs").serveCalls(this, realm);
+    if (this.job.mode === "call") {
+      return () => require("./caller.cjs").serveCalls(this, realm).finally(() => (this.stopped = true));
+    }
     return null;
   }
 

@@ -12,6 +12,7 @@ const FILES_PER_JOB = 40;
 
 let root, drivers, plain;
 const originals = new Map();
+const hosts = new Map();
 let overlay = {};
 let built = false;
 
@@ -150,23 +151,41 @@ async function record(request) {
   return "";
 }
 
+/** A test that this tree lacks is stood in for by any other, in its own file if possible. */
 async function call(request) {
+  const { test } = request;
+  if (test && !hosts.has(test)) {
+    const files = request.files.filter((file) => driverOf(file) && fs.existsSync(`${root}/${file}`));
+    const own = files.filter((file) => test.startsWith(`${file}::`)).map((file) => ({ files: [file] }));
+    hosts.set(test, [...own, ...files.map((file) => ({ files: [file], anyTest: true }))]);
+  }
+  let reason = "";
+  for (const left = test ? hosts.get(test) : [{ files: null }]; left.length; left.shift()) {
+    const ending = await callIn(left[0], request);
+    if (ending.called) return ending.how;
+    reason = reason || ending.reason;
+  }
+  hosts.delete(test);
+  send({ broken: reason || `${test} did not start` });
+  return "";
+}
+
+async function callIn(host, request) {
   const { test, isolated, cpu_seconds: seconds } = request;
-  const driver = test ? driverOf(request.files[0]) : plain;
-  const job = { mode: "call", files: test && request.files.slice(0, 1), tests: [test], quick: true };
+  const driver = test ? driverOf(host.files[0]) : plain;
+  const job = { ...host, mode: "call", tests: [test], quick: true, isolated, seconds, mutant: request.switch };
   // A driver that cannot load the project's modules anew takes one isolated script in each job.
   for (let scripts = request.scripts; scripts.length; ) {
     let [answers, calling] = [0, 0];
-    const ending = await driver.work({ ...job, scripts, isolated, seconds, mutant: request.switch }, (event) => {
+    const ending = await driver.work({ ...job, scripts }, (event) => {
       calling = event.calling || calling;
       if (event.replay) answers += 1;
       if (event.replay) send(event);
     });
-    if (!calling) send({ broken: ending.reason || `${test} did not start` });
-    if (!calling || answers < calling) return ending.how;
+    if (!calling || answers < calling) return { ...ending, called: calling || scripts !== request.scripts };
     scripts = scripts.slice(answers);
   }
-  return "";
+  return { how: "", called: true };
 }
 
 async function answer(request) {

@@ -47,7 +47,7 @@ function takeOver(agent, Test, file) {
   function report(test) {
     const id = idOf(test);
     const error = test.error && (test.error.cause || test.error);
-    if (id && agent.wanted.has(id) && !unwanted.has(test) && !agent.reported.has(id)) {
+    if (id && (agent.wanted.has(id) || agent.job.anyTest) && !unwanted.has(test) && !agent.reported.has(id)) {
       const status = test.skipped || test.isTodo ? "skipped" : test.passed ? "passed" : "failed";
       agent.finish(id, status, firstCause(test) || error);
     } else if (!id && error && test.error.failureType !== "subtestsFailed") {
