@@ -45,7 +45,11 @@ def chat(command):
     delta = {"role": "assistant", "content": "Done."}
     if command:
         arguments = json.dumps({"command": command, "description": "Edit"})
-        call = {"id": "call_1", "type": "function", "function": {"name": "bash", "arguments": arguments}}
+        call = {
+            "id": "call_1",
+            "type": "function",
+            "function": {"name": "bash", "arguments": arguments},
+        }
         delta = {"role": "assistant", "tool_calls": [{"index": 0, **call}]}
     chunk = {"id": "chat_1", "object": "chat.completion.chunk", "created": 1, "model": MODEL}
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}

@@ -15,7 +15,7 @@ from verifiers.search.pairs import Pair, gist
 from verifiers.search.seeds import Seed, recording, seeds_of
 from verifiers.search.slots import Slots, short_name
 from verifiers.trial import Trial
-from verifiers.values import Call, Name, Scenario, Value, decode, mapped, to_text, walk
+from verifiers.values import Call, Name, Scenario, Value, decode, mapped, shifted, to_text, walk
 
 _CPU_SECONDS, _CONFIRMING_CPU_SECONDS = 0.15, 1.5
 _MOST_SEEDS, _MOST_ASKED = 400, 12
@@ -192,15 +192,20 @@ class Bench:
     def steady(self, scenario: Scenario, *sessions: Session) -> list[Replay] | None:
         """How a scenario runs on each tree in a process of its own, if a second round agrees.
 
-        The trees take turns, so a result that follows the clock is never steady.
+        The trees take turns, so a result that follows the clock is never steady. The first tree
+        also runs it twice in a row, so neither is one that counts the objects made before.
         """
-        first, second = (
-            [self.run(session, [scenario], isolated=True)[0] for session in sessions]
-            for _ in range(2)
-        )
-        pairs = zip(first, second, strict=True)
-        agree = all(list(map(gist, a.steps)) == list(map(gist, b.steps)) for a, b in pairs)
-        return first if agree else None
+        first = [self.run(session, [scenario], isolated=True)[0] for session in sessions]
+        twice = (*scenario, *shifted(scenario, len(scenario)))
+        for session, replay in zip(sessions, first, strict=True):
+            wanted = twice if session is sessions[0] else scenario
+            steps = self.run(session, [wanted], isolated=True)[0].steps
+            if list(map(gist, steps[: len(scenario)])) != list(map(gist, replay.steps)):
+                return None
+            again = zip(steps, steps[len(scenario) :], strict=False)
+            if any(a.kind == b.kind == "returned" and a.text != b.text for a, b in again):
+                return None
+        return first
 
     def confirmed(self, scenario: Scenario) -> Pair | None:
         runs = self.steady(scenario, self.base, self.lab.patched)
