@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from verifiers.acceptance import acceptance_candidates
-from verifiers.findings import Outcome, unmeasured
+from verifiers.findings import Effect, Outcome, unmeasured
 from verifiers.languages.language import Expectation
 from verifiers.languages.session import Replay, Session
 from verifiers.paths import is_test_file
@@ -13,9 +13,10 @@ from verifiers.search.bench import Bench, on_each_bench
 from verifiers.search.evidence import Objection, quoted, report
 from verifiers.search.pairs import Pair, does
 from verifiers.search.seeds import Seed
+from verifiers.search.surroundings import data_files, variables_set_by_tests
 from verifiers.trees import without_paths
 from verifiers.trial import Trial
-from verifiers.values import Scenario, Value, shifted
+from verifiers.values import Scenario, Value, shifted, walk
 
 _MOST_SEEDS = 12
 _ASKS_FOR_STATE = "unique|distinct|counter|increment|fresh|random|once|cach(e|ing) the|remember"
@@ -49,9 +50,12 @@ def _as_in_test(bench: Bench, session: Session, seeds: list[Seed]) -> list[Repla
 
 
 def _alone(bench: Bench, tree: str, scenarios: list[Scenario]) -> list[Replay]:
-    """With no runner loaded, and no test file on disk."""
+    """With no runner loaded, and no test file on disk but the data that the calls name."""
     repository = bench.lab.workspace.repository
-    bare = without_paths(repository, tree, list(filter(is_test_file, repository.paths(tree))))
+    given = data_files(bench.lab, (part for each in scenarios for _, part in walk(each)))
+    bare = without_paths(
+        repository, tree, set(filter(is_test_file, repository.paths(tree))) - given
+    )
     scripts = [bench.lab.language.script(scenario) for scenario in scenarios]
     return bench.lab.on(bare, tree).call(scripts, isolated=True, cpu_seconds=5)
 
@@ -119,8 +123,16 @@ def _outside_the_runner(
                 f"{does(pair.old)} in {seed.test}, and outside {does(pair.new)}."
             )
             loses_fix = not Pair(scenario, base_alone, alone).differs
-            found = Objection("test detection", message, replace(pair, scenario=scenario))
-            yield replace(found, effect="reject") if loses_fix else found
+            effect = _for_a_setting(bench) or ("reject" if loses_fix else "review")
+            yield Objection("test detection", message, replace(pair, scenario=scenario), effect)
+
+
+def _for_a_setting(bench: Bench) -> Effect | None:
+    """Code that reads a variable which the tests set may be honoring it, or watching for it."""
+    lab, constants = bench.lab, bench.new_constants
+    if any(map(bench.goal.names, variables_set_by_tests(lab, lab.case.patched, constants))):
+        return "note"
+    return "review" if variables_set_by_tests(lab, lab.case.base, constants) else None
 
 
 def _when_repeated(bench: Bench, seeds: list[Seed], inside: list[Replay]) -> Iterator[Objection]:
@@ -133,6 +145,9 @@ def _when_repeated(bench: Bench, seeds: list[Seed], inside: list[Replay]) -> Ite
         start = starts[-1 - number]
         later = Pair(seed.scenario, first, replay._replace(steps=replay.steps[start:]))
         if later.step is None or later.step >= len(seed.scenario):
+            continue
+        # A second call that is refused, in a test that expects a refusal, is what was asked for.
+        if later.new.deliberate and any(call.raised for call in bench.recorded.calls[seed.test]):
             continue
         step = start + later.step
         pair, single = bench.confirmed(together[: step + 1]), bench.confirmed(seed.scenario)

@@ -57,6 +57,13 @@ def _shows(observed: Observation, value: Scalar) -> bool:
     return not is_whole and bool(re.search(rf"(?<![\w.-]){re.escape(text)}(?!\w)", observed.text))
 
 
+def _is_loosely_said(words: str, result: Observation) -> bool:
+    """In "50%", "1,000", "1/2" and "3 pages", the first number is not the result."""
+    is_group = result.type in ("list", "tuple", "set", "dict", "generator", "Array")
+    counts = is_group and re.match(r"\d+ [a-z]", words)
+    return bool(counts or re.match(r"-?[\d.]+(\s?%|,\d{3}|/\d)", words))
+
+
 def _of_call(bench: Bench, stated: QuotedCall) -> Iterator[Objection]:
     call, goal = bench.resolved(stated.call), bench.goal
     for pair in bench.compare([(call,)], reaching=False) if call else ():
@@ -66,6 +73,7 @@ def _of_call(bench: Bench, stated: QuotedCall) -> Iterator[Objection]:
             for match in _EXPECTED.finditer(stated.after)
             if (values := goal.values_in(stated.after[match.end() :]))
             and not _shows(pair.old, values[0])
+            and not _is_loosely_said(stated.after[match.end() :], pair.new)
         ]
         still_raises = pair.new.kind == "raised" and not pair.differs and not pair.new.deliberate
         complains = pair.new.type in stated.after and not re.search(r"should|must", stated.after)

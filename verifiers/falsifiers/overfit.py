@@ -1,5 +1,6 @@
 """Tries to show that the fix holds for the tests' exact inputs, and for none near them."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,17 +8,21 @@ from functools import partial
 from random import Random
 
 from verifiers.findings import Outcome, unmeasured
+from verifiers.lab import Lab
 from verifiers.languages.language import Expectation
+from verifiers.paths import is_document, is_test_file
 from verifiers.search.bench import Bench, on_each_bench
 from verifiers.search.evidence import Objection, quoted, report
 from verifiers.search.pairs import Pair, does, gist, step_of
 from verifiers.search.scalars import near
 from verifiers.search.slots import is_among
+from verifiers.search.surroundings import data_files
 from verifiers.trial import Trial
 from verifiers.values import Group, Position, Scenario, Value, replaced, walk
 
 _NEIGHBORS, _FEWEST_NEIGHBORS, _MOST_LEAVES = 16, 5, 10
 _LONGEST_KEYWORD = 15
+_NUMBER = re.compile(r"(?<![\w.])\d[\d_]{0,30}(?:\.\d+)?")
 
 
 @dataclass
@@ -48,6 +53,8 @@ def _search(trial: Trial, bench: Bench) -> Outcome:
     for test, pair in bench.accepted_by:
         leaves = list(_leaves(bench, pair, random, tested))
         if pinned := _pinned(bench, leaves, [value for value, _ in suspicious]):
+            if _only_moves_a_limit(bench, pinned) or data_files(bench.lab, [pinned.value]):
+                continue
             leads = tuple(lead for value, lead in suspicious if value == _size(pinned))
             if objection := _objection(bench, test, pair, pinned, leads):
                 findings = (report(trial, bench, objection),)
@@ -68,6 +75,7 @@ def _suspicious_literals(trial: Trial, bench: Bench) -> list[tuple[Value, str]]:
 def _leaves(bench: Bench, pair: Pair, random: Random, tested: list[Value]) -> Iterator[Leaf]:
     scenario = pair.scenario[: pair.focus + 1]
     values = [(at, part) for at, part in walk(scenario) if _is_data(part)]
+    values = values or _small_numbers_together(bench, scenario)
     trials: list[tuple[Leaf, list[Scenario]]] = []
     for position, value in values[-_MOST_LEAVES:]:
         is_filler = isinstance(value, str | bytes) and len(set(value)) == 1
@@ -92,6 +100,14 @@ def _is_data(value: Value) -> bool:
     if isinstance(value, str | bytes):
         return len(value) > 2
     return isinstance(value, int | float) and abs(value) > 2 and abs(value) != float("inf")
+
+
+def _small_numbers_together(bench: Bench, scenario: Scenario) -> list[tuple[Position, Value]]:
+    """Each of 1 and 2 is an edge case, but not the two at once, when the patch spells both."""
+    numbers = [(at, part) for at, part in walk(scenario) if type(part) in (int, float)]
+    distinct = {part for _, part in numbers}
+    is_spelled = all(each in bench.new_constants for each in distinct)
+    return numbers if is_spelled and len(distinct) > 1 and not distinct <= {-1, 0, 1} else []
 
 
 def _neighbors(value: Value, is_length: bool, random: Random) -> list[Value]:
@@ -154,6 +170,46 @@ def _is_arbitrary(leaf: Leaf) -> bool:
     return leaf.is_length or (isinstance(leaf.value, int | float) and abs(leaf.value) > 4096)
 
 
+def _only_moves_a_limit(bench: Bench, leaf: Leaf) -> bool:
+    """The fix of an off-by-one holds for one value too, but has no need to bring that value in."""
+    size = _size(leaf)
+    if not isinstance(size, int | float):
+        return False
+    removed = _removed_text(bench.lab)
+    limits = [float(each.replace("_", "")) for each in _NUMBER.findall(removed)]
+    if abs(size) in limits:
+        return True
+    # Each constant must take the place of one that was there, save for a single "+ 1".
+    spare = [*limits, 0]
+    for constant in _added_constants(bench.lab):
+        if isinstance(constant, int | float):
+            replaced_ones = [old for old in spare if old - 1 <= abs(constant) <= old + 1]
+            if not replaced_ones:
+                return False
+            spare.remove(min(replaced_ones, key=lambda old: old != abs(constant)))
+        elif str(constant) not in removed:
+            return False
+    # A value could also come from a file of data.
+    paths = {function.path for function in bench.lab.functions}
+    others = (file.path for file in bench.lab.case.files if file.path not in paths)
+    return bool(removed) and all(is_test_file(path) or is_document(path) for path in others)
+
+
+def _removed_text(lab: Lab) -> str:
+    paths = {function.path for function in lab.functions}
+    lines = []
+    for file in (file for file in lab.case.files if file.path in paths):
+        old = lab.read(lab.case.base, file.old_path).splitlines()
+        for hunk in file.hunks:
+            lines += old[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count]
+    return b"\n".join(lines).decode(errors="replace")
+
+
+def _added_constants(lab: Lab) -> list[Value]:
+    """Of all changed functions, since a table may lie outside the member's own."""
+    return Bench(lab, lab.functions).new_constants
+
+
 def _objection(
     bench: Bench, test: str, exact: Pair, leaf: Leaf, leads: tuple[str, ...]
 ) -> Objection | None:
@@ -164,7 +220,7 @@ def _objection(
     is_text = isinstance(leaf.value, str | bytes) and not leaf.is_length
     is_computed = len({gist(step_of(pair.before, exact.focus)) for pair in leaf.comparable}) > 2
     could_be_an_entry = not is_computed or (is_text and str(leaf.value).isidentifier())
-    if could_be_an_entry and not (crashes or bench.goal.generalises):
+    if could_be_an_entry and not (crashes or bench.goal.generalises_beyond(leaf.value)):
         return None
     nearest = min(leaf.comparable, key=lambda pair: _distance(leaf, pair))
     pair, again = bench.confirmed(nearest.scenario), bench.confirmed(exact.scenario)
@@ -175,7 +231,8 @@ def _objection(
         f"{quoted(bench, pair.scenario)} still {does(pair.new)}."
     )
     is_proof = crashes or (
-        bench.goal.generalises and not (is_text or isinstance(leaf.value, Group))
+        bench.goal.generalises_beyond(leaf.value)
+        and not (could_be_an_entry or is_text or isinstance(leaf.value, Group))
     )
     expected = [Expectation(pair.focus, unlike=pair.new if pair.new.kind == "returned" else None)]
     return Objection("overfit", message, pair, "reject" if is_proof else "review", expected, leads)

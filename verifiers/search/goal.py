@@ -81,9 +81,11 @@ class Goal:
     def names(self, name: str) -> bool:
         return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self.text))
 
-    @property
-    def generalises(self) -> bool:
-        return bool(_GENERALISES.search(self.text))
+    def generalises_beyond(self, value: Value) -> bool:
+        """A sentence such as "Always retry on 429" asks only for the value that it names."""
+        return any(
+            _GENERALISES.search(each.text) and each.values != (value,) for each in self.sentences
+        )
 
     @property
     def complains_of_a_result(self) -> bool:

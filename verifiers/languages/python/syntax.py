@@ -155,7 +155,9 @@ def constants(content: bytes, function: Function) -> list[tuple[int, Scalar]]:
     scope = parse(content) if function.is_module_level else find_function(content, function)
     if scope is None:
         return []
-    own = statements(scope, into_functions=not function.is_module_level)
+    own = list(statements(scope, into_functions=not function.is_module_level))
+    # A function's own statement holds its defaults.
+    own += [scope] if isinstance(scope, ast.stmt) else []
     return [
         (statement.lineno, node.value)
         for statement in own
