@@ -16,6 +16,7 @@ from swarm_service.workflows.session.request import CHAIR, Message
 from verifiers.errors import BadInput
 from verifiers.record import Record
 from verifiers.secrets import mask
+from verifiers.wording import some
 
 
 class Letter(Record):
@@ -128,7 +129,11 @@ def _named(scene: Scene, parties: list[_Party], name: str) -> _Party:
     for party in parties:
         if party.name.casefold() == name.strip().casefold():
             return party
-    address = f"{find_session(scene.services, scene.repository, name).id}/"
+    try:
+        address = f"{find_session(scene.services, scene.repository, name).id}/"
+    except NotFound:
+        names = some([party.name for party in parties if party.running], 20)
+        raise NotFound(f"There is no worker {name!r}. You can write to: {names}.") from None
     for party in parties:
         if party.address == address:
             return party

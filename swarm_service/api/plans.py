@@ -2,13 +2,14 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 
 from pydantic import JsonValue
 
 from swarm_service.api.members import Member
 from swarm_service.api.services import Coordinator
 from swarm_service.errors import Conflict, Forbidden, NotFound
-from swarm_service.merging.commits import tree_of
+from swarm_service.merging.commits import is_ancestor, tree_of
 from swarm_service.merging.destination import Update, branch_ref, open_destination, read_tip
 from swarm_service.plans.handover import continued
 from swarm_service.plans.status import PlanStatus, State, describe
@@ -17,7 +18,6 @@ from swarm_service.store.boards import Boards
 from swarm_service.store.connection import events_key
 from swarm_service.store.jobs import Job
 from swarm_service.workflows.agent.request import Work
-from swarm_service.workflows.merge.request import Target
 from swarm_service.workflows.plan.request import (
     BUILT_IN,
     NO_FOREMAN,
@@ -121,9 +121,14 @@ def _attach(services: Coordinator, job: Job, order: StartPlan, *, is_same: bool)
             "The file differs from the plan that is running, which goes on as it was. To change "
             f"it: `swarm plan reset`, `swarm cancel {job.id}`, and start again."
         )
+    if order.named:
+        notices.append("The plan keeps its own record, so the continue.json was not read.")
     running = plan_state(services, job).request
     given = [name for name in _KEPT_SETTINGS if name in order.model_fields_set]
-    if kept := [name for name in given if getattr(order, name) != getattr(running, name)]:
+    kept = [name for name in given if getattr(order, name) != getattr(running, name)]
+    kept += ["checks"] * (order.checks not in ((), running.plan.checks))
+    kept += ["auto_advance"] * (order.auto_advance not in (None, running.plan.auto_advance))
+    if kept:
         notices.append(f"The plan keeps the settings that it started with: {', '.join(kept)}.")
     if order.foreman and job.ended is None:
         _check_agents(services, [order.foreman])
@@ -142,20 +147,29 @@ def _request(services: Coordinator, order: StartPlan, plan: Plan) -> PlanRequest
         builders = (item.agent or order.agent for item in plan.items)
         _check_agents(services, [order.foreman or BUILT_IN, *builders])
     base = read_tip(mirror, order.target)
+    destination, ref = open_destination(mirror, target), branch_ref(mirror, target.branch)
+    existing = destination.read(ref)
+    tip = existing or base
     request = PlanRequest(
         **order.model_dump(include=set(PlanSettings.model_fields) - {"target"}),
         target=target,
-        plan=plan.model_copy(update=changes),
+        plan=plan.model_copy(update={**changes, "items": _as_in_git(mirror, tip, plan)}),
         source=digest(plan),
-        tip=base,
+        tip=tip,
         foreman=order.foreman or BUILT_IN,
     )
     if order.record is not None:
-        request = continued(request, order.record, named=order.named)
-    tip = _make_branch(mirror, target, base)
-    items = _as_in_git(mirror, tip, request.plan)
-    plan = request.plan.model_copy(update={"items": items})
-    return request.model_copy(update={"tip": tip, "plan": plan})
+        request = continued(request, order.record, partial(_has, mirror, tip), named=order.named)
+    if existing is None:
+        destination.move([Update(ref, None, base)])
+    return request.model_copy(update={"tip": read_tip(mirror, target)})
+
+
+def _has(mirror: Repository, tip: str, commit: str) -> bool:
+    """A commit that the mirror has never seen is on none of its branches."""
+    with suppress(GitError):
+        return bool(re.fullmatch("[0-9a-f]{7,64}", commit)) and is_ancestor(mirror, commit, tip)
+    return False
 
 
 def _check_agents(services: Coordinator, agents: list[str]) -> None:
@@ -169,13 +183,6 @@ def _check_agents(services: Coordinator, agents: list[str]) -> None:
 
 def _feature_branch(plan: str) -> str:
     return f"feature/{slug(plan.lower())}"
-
-
-def _make_branch(mirror: Repository, target: Target, base: str) -> str:
-    destination, ref = open_destination(mirror, target), branch_ref(mirror, target.branch)
-    if destination.read(ref) is None:
-        destination.move([Update(ref, None, base)])
-    return read_tip(mirror, target)
 
 
 def _as_in_git(mirror: Repository, tip: str, plan: Plan) -> tuple[Item, ...]:

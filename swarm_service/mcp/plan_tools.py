@@ -7,6 +7,7 @@ from pydantic import Field
 from swarm_service.mcp.worker_tools import Seconds
 from swarm_service.submitting.plans import RemotePlan, start_plan
 from swarm_service.submitting.team import Json, Team
+from verifiers.errors import BadInput
 
 Plan = Annotated[str, Field(description="The plan's id. Default: the one that is open.")]
 Slot = Annotated[str, Field(description="The id of the slot's item.")]
@@ -35,9 +36,11 @@ class PlanTools:
     def plan_status(self, plan: Plan = "", slot: Slot = "") -> Json:
         """The slots in use, and why the next items wait. With slot, just that item."""
         status = RemotePlan(self._team, plan).status()
-        if slot:
-            return {**status, "items": [item for item in status["items"] if item["id"] == slot]}
-        return _brief(status)
+        if not slot:
+            return _brief(status)
+        if not (items := [item for item in status["items"] if item["id"] == slot]):
+            raise BadInput(f"The plan {status['plan']} has no item {slot!r}.")
+        return {**status, "items": items}
 
     def plan_wait(self, timeout_sec: Seconds = 45, plan: Plan = "") -> Json:
         """What has changed since you last asked, as soon as anything has."""

@@ -1,5 +1,6 @@
 """continue.json: all that a new foreman needs in order to take over."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -7,9 +8,10 @@ from pydantic import AliasChoices, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from swarm_service.plans.xbrief import Lenient, Word, problems_in
-from swarm_service.workflows.plan.request import ItemStatus, Note, PlanRequest
+from swarm_service.workflows.plan.request import Hold, ItemStatus, Note, PlanRequest
 from swarm_service.workflows.plan.state import PlanState, Slot
 from verifiers.errors import BadInput
+from verifiers.wording import some
 
 _STATUSES = {
     "pending": "pending",
@@ -40,17 +42,28 @@ class _Progress(_Camel):
     status: Annotated[ItemStatus | Literal["in_progress"], Word]
 
 
+class _GitState(_Camel):
+    sha: str | None = None
+
+
 class _Record(_Camel):
     version: Literal["1", 1]
     issue_id: str
+    git_state: _GitState = _GitState()
+    hold: Hold | None = None
     decisions: list[_Entry] = []
     hazards: list[_Entry] = []
     resume_point: _ResumePoint | None = None
     items: dict[str, _Progress] = {}
 
 
-def continued(request: PlanRequest, document: object, *, named: bool) -> PlanRequest:
-    """The request with a record's progress and notes. Another plan's counts only if `named`."""
+def continued(
+    request: PlanRequest, document: object, has_commit: Callable[[str], bool], *, named: bool
+) -> PlanRequest:
+    """The request with a record's progress, hold and notes. Another plan's counts only if `named`.
+
+    `has_commit` tells whether a commit is on the feature branch.
+    """
     try:
         record = _Record.model_validate(document)
     except ValidationError as error:
@@ -64,13 +77,24 @@ def continued(request: PlanRequest, document: object, *, named: bool) -> PlanReq
         name: "running" if progress.status == "in_progress" else progress.status
         for name, progress in record.items.items()
     }
-    items = tuple(i.model_copy(update={"status": statuses.get(i.id, i.status)}) for i in plan.items)
+    still_open = {item.id for item in plan.items if item.status != "completed"}
+    absent = [name for name in statuses if name in still_open and statuses[name] == "completed"]
+    if absent and (sha := record.git_state.sha) and not has_commit(sha):
+        branch = request.target.branch
+        raise BadInput(
+            f"continue.json has {some(absent)} completed at {sha[:12]}, which is not on "
+            f"{branch} here. Run `git fetch origin {branch}:{branch}`, or start without the record."
+        )
+    items = tuple(
+        i.model_copy(update={"status": statuses.get(i.id, i.status)}) if i.id in still_open else i
+        for i in plan.items
+    )
     notes = [_note("decision", entry) for entry in record.decisions]
     notes += [_note("hazard", entry) for entry in record.hazards]
     if point := record.resume_point:
         notes.append(Note(kind="resume", text=point.description, item=point.item_id))
     plan = plan.model_copy(update={"items": items})
-    return request.model_copy(update={"plan": plan, "notes": tuple(notes)})
+    return request.model_copy(update={"plan": plan, "hold": record.hold, "notes": tuple(notes)})
 
 
 def handover(state: PlanState) -> dict[str, Any]:

@@ -6,11 +6,10 @@ from typing import Literal
 from swarm_service.workflows.agent.request import Usage
 from swarm_service.workflows.auditing import AuditResult
 from swarm_service.workflows.plan.admission import Admission, Wait
-from swarm_service.workflows.plan.request import Item
+from swarm_service.workflows.plan.request import Hold, Item
 from swarm_service.workflows.plan.state import (
     WITH_AGENT,
     Failure,
-    Hold,
     Integration,
     Merge,
     Phase,

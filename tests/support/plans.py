@@ -161,6 +161,6 @@ class Simulation:
         kept = to_archive(chore, self.branches.pop(chore.target.branch, None), str.__eq__)
         archived = {f"{chore.archive}-{each[:10]}": each for each in kept}
         self.branches |= archived
-        if chore.kind == "save":
+        if chore.kind == "save" and chore.commit:
             self.branches[chore.target.branch] = chore.commit
         return {"archived": list(archived)}

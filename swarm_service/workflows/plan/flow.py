@@ -9,7 +9,15 @@ from swarm_service.workflows import protocol as p
 from swarm_service.workflows.agent.request import Progress
 from swarm_service.workflows.plan import claims, foreman, janitor, merges, recovery, slots
 from swarm_service.workflows.plan.request import Note, Order, PlanRequest
-from swarm_service.workflows.plan.state import OVER, Foreman, Phase, PlanState, Session, Slot
+from swarm_service.workflows.plan.state import (
+    OVER,
+    Foreman,
+    Integration,
+    Phase,
+    PlanState,
+    Session,
+    Slot,
+)
 from swarm_service.workflows.plan.turn import Turn
 from verifiers.errors import BadInput
 
@@ -24,10 +32,14 @@ _AS_WRITTEN: dict[str, Phase] = {
 
 def initial(job: str, request: PlanRequest) -> PlanState:
     plan = request.plan
+    # No merge would follow, and an earlier run may have ended on a failed check.
+    is_all_in = all(_AS_WRITTEN.get(item.status) in OVER for item in plan.items)
     return PlanState(
         job=job,
         request=request.model_copy(update={"notes": (), "claims": ()}),
         tip=request.tip,
+        hold=request.hold,
+        integration=Integration(due=is_all_in),
         foreman=Foreman(name=request.foreman),
         notes=list(request.notes),
         claims={claim.id: claims.as_seen_by(plan.id, claim) for claim in request.claims},

@@ -53,6 +53,9 @@ def _check_allowed(turn: Turn, order: Order, slot: Slot) -> None:
         raise BadInput(f"The slot {name} waits for a person.")
     if order.from_foreman and turn.state.hold:
         raise BadInput(f"The plan is on hold: {turn.state.hold.reason}")
+    is_new_work = (slot.phase, action) == ("pending", "reclaim")
+    if order.from_foreman and is_new_work and not turn.request.plan.auto_advance:
+        raise BadInput(f"With autoAdvance off, {name} starts in a wave: `dispatch --ack`.")
     if action != "handoff" and is_exhausted(slot):
         raise BadInput(
             f"The slot {name} has been tried again {AUTOMATIC_TRIES} times for the failure "
@@ -87,6 +90,10 @@ def carry_out(turn: Turn, name: str, action: Then) -> None:
         turn.announce("reclaimed", slot=name)
         if foreman not in (BUILT_IN, NO_FOREMAN):
             attempt.agent, attempt.by_foreman, slot.phase = foreman, True, "parked"
+            if attempt.saved and attempt.author is None:
+                # An agent's snapshots have no history, so a person's commits go to the archive.
+                turn.chore(name, kind="save", commit=None, replaces=None)
+                attempt.saved = None
     elif attempt.branch:
         slot.phase, slot.then = "archiving", action
         turn.chore(name, kind="archive", backup=turn.request.backup if action == "reset" else None)

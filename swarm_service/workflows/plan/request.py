@@ -63,6 +63,12 @@ class Note(Record):
     at: float = 0
 
 
+class Hold(Record):
+    reason: str
+    by: str
+    at: float
+
+
 class Claim(Record):
     """A person's hold on files, and with `plan` and `item` on that item."""
 
@@ -96,6 +102,7 @@ class PlanRequest(PlanSettings):
     source: str = ""
     tip: Commit
     foreman: str = BUILT_IN
+    hold: Hold | None = None
     notes: tuple[Note, ...] = ()
     claims: tuple[Claim, ...] = ()
 

@@ -118,6 +118,8 @@ def progressed(turn: Turn, progress: Progress) -> None:
 def done(turn: Turn, order: Order) -> p.Json:
     name, slot = order.slot, turn.slot(order.slot)
     attempt = slot.attempt
+    if order.from_foreman and slot.phase == "handoff":
+        raise BadInput(f"The slot {name} waits for a person.")
     if slot.phase in WITH_AGENT and not order.commit and slot.then in ("", "finish", "nudge"):
         if attempt.completion != "marker":
             attempt.completion = "marker"

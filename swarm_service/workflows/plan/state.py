@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from swarm_service.workflows.agent.request import Usage, Work
 from swarm_service.workflows.auditing import Audit
 from swarm_service.workflows.merge.request import Author
-from swarm_service.workflows.plan.request import Chore, Claim, Note, PlanRequest
+from swarm_service.workflows.plan.request import Chore, Claim, Hold, Note, PlanRequest
 from verifiers.record import Record, digest
 
 Phase = Literal[
@@ -39,12 +39,6 @@ WAITING: tuple[Phase, ...] = ("pending", "blocked")
 OVER: tuple[Phase, ...] = ("merged", "dropped")
 WITH_AGENT: tuple[Phase, ...] = ("running", "stalled", "stopping")
 USING_CAPACITY: tuple[Phase, ...] = ("starting", *WITH_AGENT, "parked")
-
-
-class Hold(Record):
-    reason: str
-    by: str
-    at: float
 
 
 class Merge(BaseModel):

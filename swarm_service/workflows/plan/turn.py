@@ -5,8 +5,8 @@ from functools import cached_property
 from pydantic import JsonValue
 
 from swarm_service.workflows import protocol as p
-from swarm_service.workflows.plan.request import Chore, Item
-from swarm_service.workflows.plan.state import Failure, Hold, PlanState, Slot, slug
+from swarm_service.workflows.plan.request import Chore, Hold, Item
+from swarm_service.workflows.plan.state import Failure, PlanState, Slot, slug
 from verifiers.errors import BadInput
 
 _DETAIL_CHARACTERS = 500

@@ -91,14 +91,19 @@ def test_a_new_plan_takes_over_from_the_record():
     old.end_merge(*old.keys("merge"), "merged")
     old.gate("note", reason="Cents, not floats.")
     old.gate("note", reason="Then c.", kind="resume", slot="c")
+    old.gate("freeze", reason="Moving house.")
     record = json.loads(json.dumps(handover(old.state)))
     assert record["resumePoint"] == {"description": "Then c.", "itemId": "c"}
     assert record["items"]["b"]["status"] == "in_progress"
 
-    request = continued(Simulation(document).request, record, named=True)
+    fresh, has_commit = Simulation(document).request, old.state.tip.__eq__
+    with pytest.raises(BadInput, match=r"has a completed at .* not on feature/shop"):
+        continued(fresh, record, fresh.tip.__eq__, named=True)
+    request = continued(fresh, record, has_commit, named=True)
+    assert request.hold.reason == "Moving house."
     assert [each.status for each in request.plan.items] == ["completed", "running", "pending"]
     assert [note.text for note in request.notes] == ["Cents, not floats.", "Then c."]
     with pytest.raises(BadInput, match="is for other"):
-        continued(request, record | {"issueId": "other"}, named=True)
+        continued(request, record | {"issueId": "other"}, has_commit, named=True)
     with pytest.raises(BadInput, match="cannot be used"):
-        continued(request, {"version": "1"}, named=False)
+        continued(request, {"version": "1"}, has_commit, named=False)

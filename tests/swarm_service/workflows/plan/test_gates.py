@@ -2,6 +2,7 @@ import pytest
 
 from swarm_service.plans.status import describe
 from swarm_service.workflows import protocol as p
+from swarm_service.workflows.plan import WORKFLOW
 from tests.support.plans import FEATURE, JOB, Simulation, commit, item, work, xbrief
 from verifiers.errors import BadInput
 
@@ -238,3 +239,39 @@ def test_claims_and_slots_keep_each_other_out():
     assert ("grace" in waiting["b"]["detail"], "alan" in waiting["c"]["detail"]) == (True, True)
     with pytest.raises(BadInput, match=r"held by claude \(shop/a\)"):
         plan.gate("claim", claim={"id": "c2", "owner": "grace", "files": ["a.py"]})
+
+
+def test_a_foreman_cannot_take_back_what_waits_for_a_person():
+    plan = running("codex")
+    finish(plan, "a", status="failed")
+    plan.gate("recover", slot="a", action="handoff")
+    with pytest.raises(BadInput, match="waits for a person"):
+        plan.gate("done", slot="a", from_foreman=True)
+    assert plan.gate("done", slot="a")["state"] == "finished"
+
+
+def test_a_foreman_cannot_reclaim_its_way_past_the_acknowledgement():
+    document = xbrief([item("a"), item("b")], metadata={"autoAdvance": False})
+    plan = Simulation(document, "codex", capacity=1)
+    plan.gate("dispatch", from_foreman=True)
+    with pytest.raises(BadInput, match="--ack"):
+        plan.gate("recover", slot="b", action="reclaim", from_foreman=True)
+
+
+def test_a_persons_commit_outlives_the_agent_that_carries_on_from_it():
+    plan = running("codex")
+    finish(plan, "a", status="failed")
+    plan.gate("done", slot="a", work=p.as_json(work("by hand")), base=commit("start"))
+    plan.gate("recover", slot="a", action="reclaim")
+    plan.settle()
+    assert plan.child("agent", "a")[1]["start"] == commit("by hand")
+    finish(plan, "a", 2)
+    assert {commit("by hand"), commit(2)} <= set(plan.branches.values())
+
+
+def test_a_plan_whose_items_are_all_in_is_still_checked():
+    request = running().request
+    items = tuple(each.model_copy(update={"status": "completed"}) for each in request.plan.items)
+    request = request.model_copy(update={"plan": request.plan.model_copy(update={"items": items})})
+    _, actions = WORKFLOW.step(WORKFLOW.initial(JOB, request), p.Started(at=0))
+    assert not any(isinstance(action, p.Finish) for action in actions)
