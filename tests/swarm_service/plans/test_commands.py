@@ -142,6 +142,7 @@ def test_a_foreman_agent_takes_over_and_is_woken(shop):
     ).json
     assert (taken["attached"], taken["foreman"]) == (True, "boss")
     shop.reaches("a", "merged")
+    assert "You can write to: chair" in shop.swarm("msg", "send", "--to", "a", "Hello.").err
     record = shop.plan("continue").json
     assert (record["items"]["a"]["status"], shop.slot("b")["state"]) == ("completed", "pending")
     assert [each["reason"] for each in record["sessionHistory"]].count("resume") == 2
