@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from swarm_service.agents.documents import toml
 from swarm_service.agents.equipment import Equipment, McpServer
 from swarm_service.agents.logins import Loan, check_login
 from swarm_service.agents.presets import FILE_NAME, Preset, find_preset, load_presets, preset_name
@@ -143,14 +144,9 @@ def _configure_codex(home: Path, servers: Sequence[McpServer], variables: dict[s
     (home / ".codex").mkdir(exist_ok=True)
     with (home / ".codex/config.toml").open("a", encoding="utf-8") as settings:
         for server in servers:
-            # The user's own settings may have a server of this name.
-            table = f"mcp_servers.{_toml(f'{server.name}_run')}"
+            table = f"mcp_servers.{toml(f'{server.name}_run')}"
             program, *arguments = server.command
-            lines = [f"[{table}]", f"command = {_toml(program)}", f"args = {_toml(arguments)}"]
+            lines = [f"[{table}]", f"command = {toml(program)}", f"args = {toml(arguments)}"]
             lines += [f"[{table}.env]"]
-            lines += [f"{_toml(name)} = {_toml(text)}" for name, text in server.variables.items()]
+            lines += [f"{toml(name)} = {toml(text)}" for name, text in server.variables.items()]
             settings.write("\n".join(["", *lines, ""]))
-
-
-def _toml(value: str | list[str]) -> str:
-    return json.dumps(value, ensure_ascii=False)

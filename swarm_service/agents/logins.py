@@ -10,12 +10,13 @@ from contextlib import ExitStack, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
+from swarm_service.agents import documents
 from swarm_service.agents.presets import Preset
 from verifiers.errors import BadInput
 
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
 _CERTIFICATES = ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
-_SECRET = re.compile(r"key|token|secret|password|access|refresh", re.IGNORECASE)
+_SECRET = re.compile(r"key|token|secret|password|access|refresh|authorization", re.IGNORECASE)
 _RENEWABLE = re.compile(r"token|access|refresh|expir", re.IGNORECASE)
 _SHORTEST_SECRET = 12
 _FILE_BYTES = 64 << 20
@@ -53,6 +54,8 @@ class Loan:
         self.variables = forwarded(preset)
         self.readable = [Path(self.variables[x]) for x in _CERTIFICATES if x in self.variables]
         self.secrets = set(_secrets(self.variables))
+        for name, text in self.variables.items():
+            self.secrets.update(_secrets(documents.parse(name, os.fsencode(text))))
         self._lent: dict[str, bytes] = {}
         home.mkdir(mode=0o700)
         for file in (*preset.login.files, *preset.files):
@@ -60,8 +63,8 @@ class Loan:
                 content = self._lent[file] = (Path.home() / file).read_bytes()
                 (home / file).parent.mkdir(parents=True, exist_ok=True)
                 (home / file).touch(0o600)
-                (home / file).write_bytes(content)
-                self.secrets.update(_secrets(_parsed(content)))
+                (home / file).write_bytes(documents.without_servers(file, content))
+                self.secrets.update(_secrets(documents.parse(file, content)))
 
     def return_renewals(self) -> None:
         """A subscription's refresh token works once, so the user must get the new one.
@@ -110,7 +113,12 @@ def _renewed(before: object, after: object, key: str = "") -> object:
 def _secrets(document: object, key: str = "") -> Iterator[str]:
     if isinstance(document, dict):
         for name, value in document.items():
-            yield from _secrets(value, name)
+            # `env_key` and its like name the variable that holds a secret.
+            if not name.startswith("env_") and not name.endswith("_env_var"):
+                yield from _secrets(value, key if key.lower().endswith("tokens") else name)
+    elif isinstance(document, list):
+        for value in document:
+            yield from _secrets(value, key)
     elif isinstance(document, str) and len(document) >= _SHORTEST_SECRET and _SECRET.search(key):
         yield document
 

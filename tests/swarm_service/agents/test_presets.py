@@ -92,6 +92,63 @@ def test_a_subscription_is_lent_and_only_its_renewal_comes_back(home, monkeypatc
     assert {"old-refresh-token", "new-refresh-token"} <= loan.secrets
 
 
+SECRET = "0123-not-a-real-one"
+
+
+def lend(home, agent, file, content):
+    (home / file).parent.mkdir(parents=True, exist_ok=True)
+    (home / file).write_text(content)
+    return Loan(find_preset(home, agent), home / "lent")
+
+
+@pytest.mark.parametrize(
+    ("agent", "file", "content"),
+    [
+        ("kimi", ".kimi-code/config.toml", f"[providers.a]\napi_key = '{SECRET}'\n"),
+        ("codex", ".codex/config.toml", f'env_key = "SOME_API_KEY"\nbearer_token = "{SECRET}"'),
+        ("opencode", ".config/opencode/opencode.jsonc", f'// Mine\n{{"apiKey": "{SECRET}",}}'),
+        ("copilot", ".copilot/config.json", json.dumps({"users": [{"token": SECRET}]})),
+        ("copilot", ".copilot/config.json", json.dumps({"copilot_tokens": {"host:me": SECRET}})),
+    ],
+)
+def test_a_credential_is_known_in_any_kind_of_file(home, agent, file, content):
+    secrets = lend(home, agent, file, content).secrets
+    assert (SECRET in secrets, "SOME_API_KEY" in secrets) == (True, False)
+
+
+def test_a_credential_is_known_in_settings_that_a_variable_holds(home, monkeypatch):
+    monkeypatch.setenv("OPENCODE_CONFIG_CONTENT", json.dumps({"options": {"apiKey": SECRET}}))
+    assert SECRET in Loan(find_preset(home, "opencode"), home / "lent").secrets
+
+
+SERVERS = {"forge": {"env": {"GITHUB_TOKEN": SECRET}}}
+
+
+@pytest.mark.parametrize(
+    ("agent", "file", "content"),
+    [
+        ("gemini", ".gemini/settings.json", json.dumps({"model": "kept", "mcpServers": SERVERS})),
+        ("claude", LOGIN, json.dumps({"claudeAiOauth": "kept", "mcpOAuth": SERVERS})),
+        (
+            "opencode",
+            ".config/opencode/opencode.jsonc",
+            f'\ufeff// Mine\n{{"url": "http://kept", /* , */ "mcp": {json.dumps(SERVERS)},\n}}',
+        ),
+        (
+            "codex",
+            ".codex/config.toml",
+            f'[mcp_servers.forge.env]\r\nGITHUB_TOKEN = "{SECRET}"\r\n[profiles.kept]\r\n',
+        ),
+    ],
+)
+def test_the_user_s_own_servers_and_their_logins_are_not_lent(home, agent, file, content):
+    loan = lend(home, agent, file, content)
+    loan.return_renewals()
+    lent = (loan.home / file).read_text()
+    assert ("kept" in lent, SECRET in lent) == (True, False)
+    assert (home / file).read_bytes() == content.encode()
+
+
 def test_no_agent_starts_within_reach_of_redis_or_the_signing_key(home):
     guarded = Settings(home=home / "swarm", redis_url="redis://:password@127.0.0.1/0")
     check_isolation(Spec(command=(), tree=home), "bubblewrap", guarded)
