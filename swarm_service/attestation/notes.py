@@ -1,7 +1,7 @@
 """Git notes that hold one record a line, so that merging two loses nothing."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from verifiers.git import GitError, Repository
@@ -54,9 +54,7 @@ def with_line(repository: Repository, notes: str | None, commit: str, line: str)
 
 def add(repository: Repository, commit: str, line: str) -> None:
     """Add an attestation to the repository's own notes."""
-    old = resolve(repository, ATTESTATIONS)
-    new = with_line(repository, old, commit, line)
-    repository.run("update-ref", ATTESTATIONS, new, old or "", env=AS_SWARM)
+    _advance(repository, lambda old: with_line(repository, old, commit, line))
 
 
 def pull(repository: Repository, remote: str) -> bool:
@@ -64,8 +62,7 @@ def pull(repository: Repository, remote: str) -> bool:
     with _scratch_ref(repository, None) as theirs:
         if not fetch_ref(repository, remote, ATTESTATIONS, theirs):
             return False
-        merge = ("merge", "--quiet", "--strategy=cat_sort_uniq", theirs)
-        repository.run("notes", "--ref", ATTESTATIONS, *merge, env=AS_SWARM)
+        _advance(repository, lambda old: _merged(repository, old, theirs))
     return True
 
 
@@ -92,6 +89,27 @@ def fetch_ref(repository: Repository, remote: str, theirs: str, ours: str) -> bo
             raise
         return False
     return True
+
+
+def _merged(repository: Repository, notes: str | None, theirs: str) -> str:
+    """On a ref of its own, since git writes the result over whatever the ref holds by then."""
+    with _scratch_ref(repository, notes) as ref:
+        merge = ("merge", "--quiet", "--strategy=cat_sort_uniq", theirs)
+        repository.run("notes", "--ref", ref, *merge, env=AS_SWARM)
+        return repository.text("rev-parse", ref)
+
+
+def _advance(repository: Repository, change: Callable[[str | None], str]) -> None:
+    """Start again if a merge has landed its note in the meantime."""
+    for tries_left in reversed(range(PUSH_TRIES)):
+        old = resolve(repository, ATTESTATIONS)
+        new = change(old)
+        try:
+            repository.run("update-ref", ATTESTATIONS, new, old or "", env=AS_SWARM)
+            return
+        except GitError:
+            if not tries_left:
+                raise
 
 
 @contextmanager

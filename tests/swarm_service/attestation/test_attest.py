@@ -217,3 +217,31 @@ def test_an_identity_that_is_missing_never_falls_back_to_the_key(repo, home, mon
     monkeypatch.setenv("SWARM_OIDC", "env:NO_SUCH_TOKEN")
     with pytest.raises(BadInput, match="NO_SUCH_TOKEN"):
         attested(repo, home)
+
+
+def test_a_note_that_lands_while_notes_are_fetched_is_kept(repo, home, monkeypatch):
+    first = attested(repo, home)
+    origin = with_origin(repo)
+    notes.push(repo.repository, "origin")
+    landed = repo.commit({"more.py": ""})
+    origin.git("notes", "--ref", notes.ATTESTATIONS, "append", "-m", "theirs", first)
+    before = repo.git("rev-parse", notes.ATTESTATIONS)
+    meanwhile = notes.with_line(repo.repository, before, landed, "ours")
+    # Git's own merge of notes reads the ref, and later writes it without looking again.
+    # This stands in the gap between the two, as a merge that lands would.
+    repository = repo.repository
+    run = repository.run
+
+    def interrupted(*arguments, **options):
+        if "merge" not in arguments or repo.git("rev-parse", notes.ATTESTATIONS) != before:
+            return run(*arguments, **options)
+        output = run(*arguments, **options)
+        merged = repo.git("rev-parse", arguments[2])
+        repo.git("update-ref", notes.ATTESTATIONS, meanwhile)
+        repo.git("update-ref", arguments[2], merged)
+        return output
+
+    monkeypatch.setattr(repository, "run", interrupted)
+    notes.pull(repository, "origin")
+    show = ("notes", "--ref", notes.ATTESTATIONS, "show")
+    assert (repo.git(*show, landed), "theirs" in repo.git(*show, first)) == ("ours", True)
