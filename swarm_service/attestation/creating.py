@@ -1,6 +1,7 @@
 """Attesting a commit that a forge has merged."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from swarm_service.attestation.signing import sign
@@ -9,13 +10,18 @@ from swarm_service.errors import Conflict
 from swarm_service.store.reports import reports_of_tree
 from swarm_service.workflows.merge.request import Approval
 from verifiers.git import Repository
+from verifiers.report import Report
 
 # A forge that rebases puts each commit of a pull request between the base and the result.
 _ANCESTORS = 1000
 
 
 def attest_merged(
-    mirror: Repository, home: Path, commit: str, approver: tuple[str, str, str] | None
+    mirror: Repository,
+    home: Path,
+    commit: str,
+    approver: tuple[str, str, str] | None,
+    counts: Callable[[Report], bool] = lambda _: True,
 ) -> str:
     """`approver` is a person, the name of their token, and their reason."""
     listing = mirror.text(
@@ -28,10 +34,12 @@ def attest_merged(
         for report in reports_of_tree(home, tree)
         if report.subject.base in bases and report.verdict != "error"
         if report.complete or report.verdict == "reject"
+        if counts(report)
     )
     if (report := next(deciding, None)) is None:
         raise Conflict(
-            f"The tree of {commit[:12]} has had no complete verification against an ancestor. "
+            f"The tree of {commit[:12]} has had no complete verification against an ancestor, "
+            "under that ancestor's own rules or an admin's. "
             f"Run `swarm verify {commit[:12]}`."
         )
     approval = None

@@ -13,10 +13,11 @@ from verifiers.falsifiers import catalog
 PYTHON = ("--python", str(Path(pytest.__file__).parents[4] / "bin/python"))
 
 
-def quick_policy():
+def quick_policy(keep=None):
     """A gates.yaml that leaves only the two hard gates, for tests of what surrounds them."""
     off = {name: "off" for name, kind in catalog().items() if kind.stage != "gate"}
     del off["reviewer"]
+    off.pop(keep, None)
     return {".swarm/gates.yaml": json.dumps({"verification": {"falsifiers": off}})}
 
 

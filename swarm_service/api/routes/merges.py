@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
@@ -11,7 +12,7 @@ from swarm_service.api.access import Admin, Caller, Reader, Submitter
 from swarm_service.api.restrictions import check_request, check_url
 from swarm_service.api.services import Coordinator, Nonce, Services
 from swarm_service.errors import Forbidden, NotFound
-from swarm_service.intake import check_options
+from swarm_service.intake import check_options, read_policy
 from swarm_service.merging.commits import commit_of_diff
 from swarm_service.store.jobs import Submitted
 from swarm_service.store.mirrors import NAME
@@ -19,8 +20,11 @@ from swarm_service.workflows.agent.request import Commit
 from swarm_service.workflows.merge.request import MergeRequest, Target
 from swarm_service.workflows.protocol import Json
 from swarm_service.workflows.run.request import RunRequest
+from swarm_service.workflows.verification.request import VerificationRequest
 from verifiers.errors import BadInput
+from verifiers.git import Repository
 from verifiers.record import Record
+from verifiers.report import Report
 
 router = APIRouter(tags=["merges"])
 
@@ -82,7 +86,9 @@ def attest(order: AttestOrder, caller: Admin, services: Services) -> Json:
     _check_uploaded(services, order.repository, order.commit)
     mirror = services.mirrors.open(order.repository)
     approver = order.approved_by and (order.approved_by, caller.name, order.reason)
-    bundle: Json = json.loads(attest_merged(mirror, services.home, order.commit, approver or None))
+    counts = partial(_is_on_trusted_terms, services, mirror)
+    signed = attest_merged(mirror, services.home, order.commit, approver or None, counts)
+    bundle: Json = json.loads(signed)
     return bundle
 
 
@@ -99,6 +105,23 @@ def check_target(services: Coordinator, caller: Caller, target: Target) -> None:
         check_url(services.settings, caller, target.location)
     elif not caller.local:
         raise Forbidden("a remote caller's target must be a git URL, not a path on the farm")
+
+
+def _is_on_trusted_terms(services: Coordinator, mirror: Repository, report: Report) -> bool:
+    """Any submitter may verify under rules of their own, but only an admin's earn a signature."""
+    job = services.jobs.find(report.id)
+    if job is None:
+        return False
+    admins = {token.name for token in services.tokens.all() if token.scope == "admin"}
+    if job.submitter in ("admin", "local", *admins):
+        return True
+    case = VerificationRequest.model_validate_json(services.jobs.request(job.id)).case
+    if case.trusted_tests or case.options.test_args or case.options.budget:
+        return False
+    try:
+        return case.policy == read_policy(mirror, case.submitted_base)
+    except BadInput:
+        return False
 
 
 def _check_uploaded(services: Coordinator, repository: str, commit: str) -> None:

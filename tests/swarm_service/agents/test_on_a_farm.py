@@ -7,9 +7,10 @@ import pytest
 from swarm_service.client import Client, Refused
 from swarm_service.store.checkpoints import Checkpoints
 from swarm_service.store.tokens import Tokens
-from tests.support.agents import add_agent, writing
+from swarm_service.submitting.checkout import Checkout
+from tests.support.agents import add_agent, quick_policy, writing
 from tests.support.farm import TOKEN, Farm, free_port
-from tests.support.merging import quick_repo, with_origin
+from tests.support.merging import clone_of, feature, quick_repo, with_origin
 from tests.support.repos import CALC, FIX, NEW_TEST
 from tests.support.stack import wait_until
 
@@ -81,3 +82,24 @@ def test_a_submitter_cannot_loosen_the_gate_or_command_an_agent(farm, remote):
     ):
         with pytest.raises(Refused, match=cause):
             Client(farm.url, secret).post(path, order)
+
+
+def test_a_submitter_s_own_rules_earn_no_attestation(farm, remote, tmp_path):
+    repo = clone_of(remote[0], tmp_path / "clone")
+    base, head = repo.git("rev-parse", "HEAD"), repo.commit(feature("increment"))
+    checkout = Checkout(str(repo.path))
+    checkout.upload(farm.client, [base, head])
+    submitter = Client(farm.url, Tokens(farm.redis, TOKEN, local=False).create("pr", "submit"))
+    order = {"repository": checkout.name, "base": base, "head": head}
+    attest = {"repository": checkout.name, "commit": head}
+    (own,) = quick_policy().values()
+
+    def verify(**loosened):
+        job = submitter.post("/v1/verifications", order | loosened)["id"]
+        assert farm.client.wait(job, 500)["result"]["verdict"] == "accept"
+
+    verify(policy=own.replace('"off"', '"off", "reviewer": "off"', 1))
+    with pytest.raises(Refused, match="own rules"):
+        farm.client.post("/v1/attestations", attest)
+    verify()
+    assert farm.client.post("/v1/attestations", attest)["dsseEnvelope"]
