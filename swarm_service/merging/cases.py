@@ -32,5 +32,6 @@ def merge_case(mirror: Repository, request: MergeRequest, parent: str, commit: s
     for rival in request.rival_commits:
         with suppress(Conflict):
             rivals.append(base.as_tested(merged_tree(mirror, parent, rival)))
-    distinct = (tree for tree in dict.fromkeys(rivals) if tree not in (case.base, case.patched))
-    return case.model_copy(update={"rivals": tuple(distinct)})
+    # Agents that came to the very same patch each keep their vote.
+    others = (tree for tree in rivals if tree not in (case.base, case.patched))
+    return case.model_copy(update={"rivals": tuple(others)})

@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from swarm_service import demo
-from tests.support.agents import add_agent, writing
+from tests.support.agents import add_agent, quick_policy, writing
 from tests.support.merging import quick_repo
-from tests.support.repos import BREAKING_FIX, CALC, FIX, NEW_TEST, NO_FIX, Repo
+from tests.support.repos import BREAKING_FIX, CALC, FIX, NEW_TEST, NO_FIX, Repo, make_repo
 from tests.support.stack import wait_until
 
 GOAL = "clamp must not return less than `low`"
@@ -130,6 +130,21 @@ def test_rivals_see_each_other_s_diffs_and_the_survivor_is_kept(run, stack, repo
         (each["agent"], each["verdict"], bool(each["branch"])) for each in result["attempts"]
     ]
     assert (code, standing) == (0, [("rival", "accept", False), ("stubborn", "reject", True)])
+    assert (repo.path / "calc.py").read_text() == FIX["calc.py"]
+
+
+def test_differential_prefers_the_patch_that_most_rivals_agree_with(run, tmp_path):
+    files = {**CALC, **NEW_TEST, **quick_policy(keep="differential")}
+    repo = make_repo(tmp_path / "rivals", files)
+    # It passes every test, but is right only where `low` is 0.
+    narrow = writing({"calc.py": FIX["calc.py"].replace("max(low,", "max(0,")})
+    scripts = {"narrow": narrow, "one": writing(FIX), "other": writing(FIX)}
+    code, result = run(repo, *NAMED, "--rounds", 1, "--budget", 0.1, **scripts)
+    verdicts = [(each["agent"], each["verdict"]) for each in result["attempts"]]
+    assert (code, verdicts[2]) == (0, ("narrow", "review")), result
+    assert "2 of 2 rivals" in repo.git(
+        "notes", "--ref", "swarm-report", "show", result["attempts"][2]["branch"]
+    )
     assert (repo.path / "calc.py").read_text() == FIX["calc.py"]
 
 
