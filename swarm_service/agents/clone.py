@@ -27,8 +27,10 @@ LITTER = (
 )
 PACK_BYTES = 256 << 20
 _LISTED_FILES = 200
+# `git add` stores anew each file whose time or owner it doubts, and a sandbox shows another owner.
 _SNAPSHOT = """
-git add --all --ignore-errors 2>/dev/null
+git -c core.checkStat=minimal update-index -q --refresh >/dev/null 2>&1
+git -c core.checkStat=minimal add --all --ignore-errors 2>/dev/null
 tree=$(git write-tree) || exit
 printf '%s\\n^%s\\n' "$tree" "$1" | git pack-objects --revs --quiet --stdout >"$GIT_DIR/out" || exit
 own=$(head -c 64 ".git/refs/heads/$2" 2>/dev/null)

@@ -47,3 +47,10 @@ def test_the_clone_s_own_git_settings_are_never_loaded(repo, clone_at):
     own.git("config", "filter.swap.clean", "echo filtered")
     own.write({".gitattributes": "*.py filter=swap\n", "calc.py": "as written"})
     assert repo.git("show", f"{clone.snapshot(()).commit}:calc.py") == "as written"
+
+
+def test_an_edit_that_keeps_the_size_is_seen_at_once(repo, clone_at):
+    clone, own = clone_at(repo.commit({"digit.txt": "0"}))
+    for digit in "123":
+        own.write({"digit.txt": digit})
+        assert repo.git("show", f"{clone.snapshot(()).commit}:digit.txt") == digit
