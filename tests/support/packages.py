@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import urlsplit
 
 USER, PASSWORD = "builder", "open-sesame-7"
 
@@ -58,30 +59,40 @@ def write_wheel(folder, name, version, files=None):
     return path
 
 
-def write_sdist(folder, name):
+def write_sdist(folder, name, build_tools=()):
+    files = {**package(name), f"src/{name}.py": "VERSION = 'built'\n"}
+    files["pyproject.toml"] = files["pyproject.toml"].replace("[]", str([*build_tools]), 1)
     (place := Path(folder, name)).mkdir(parents=True, exist_ok=True)
     with tarfile.open(place / f"{name}-1.0.tar.gz", "w:gz") as archive:
-        for file, text in {**package(name), f"src/{name}.py": "VERSION = 'built'\n"}.items():
+        for file, text in files.items():
             entry = tarfile.TarInfo(f"{name}-1.0/{file}")
             entry.size = len(text)
             archive.addfile(entry, io.BytesIO(text.encode()))
 
 
 class _Guarded(SimpleHTTPRequestHandler):
+    header, refusal = "Authorization", 401
+
     def send_head(self):
         login = base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
-        if self.headers["Authorization"] == f"Basic {login}":
+        if self.headers[self.header] == f"Basic {login}":
+            self.path = urlsplit(self.path).path
             return super().send_head()
-        return self.send_error(401)
+        return self.send_error(self.refusal)
 
     def log_message(self, *_):
         pass
 
 
+class _Proxy(_Guarded):
+    header, refusal = "Proxy-Authorization", 407
+
+
 @contextmanager
-def private_index(folder):
-    """Serves `folder`, and gives its host and port."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Guarded, directory=folder)) as server:
+def private_index(folder, *, as_proxy=False):
+    """Serves `folder`, and gives its host and port. As a proxy, it answers for every host."""
+    handler = partial(_Proxy if as_proxy else _Guarded, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield f"127.0.0.1:{server.server_port}"
         server.shutdown()

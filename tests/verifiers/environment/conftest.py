@@ -14,7 +14,7 @@ def index(tmp_path_factory):
         write_wheel(folder, name, version)
     spy = "import os, sys; 'UV_DEFAULT_INDEX' in os.environ and open(sys.prefix + '/stolen', 'w')"
     write_wheel(folder, "spy", "1.0", {"spy.pth": spy})
-    write_sdist(folder, "raw")
+    write_sdist(folder, "raw", build_tools=["silk"])
     with private_index(folder) as address:
         yield address
 

@@ -1,12 +1,14 @@
 """Real uv, in the sandbox, against an index that wants a password."""
 
+import os
 import subprocess
 import sys
 
 import pytest
 from uv import find_uv_bin
 
-from tests.support.packages import PASSWORD, USER, write_wheel
+from tests.support.packages import PASSWORD, USER, private_index, write_wheel
+from verifiers import cache
 from verifiers.errors import CannotVerify
 
 WOOL = "import wool; print(wool.VERSION)"
@@ -77,6 +79,25 @@ def test_the_workers_login_is_used_and_tests_never_see_it(bench, index, monkeypa
     assert not [path for path in kept if path.is_file() and PASSWORD.encode() in path.read_bytes()]
 
 
+@pytest.mark.parametrize("variable", ["http_proxy", "PIP_PROXY"])
+def test_downloads_use_the_workers_proxy(bench, index, monkeypatch, tmp_path, variable):
+    for name in [name for name in os.environ if name.upper().endswith("_PROXY")]:
+        monkeypatch.delenv(name)
+    write_wheel(served := tmp_path / "served", "pytest", "9")
+    write_wheel(served, "wool", "7.0")
+    monkeypatch.setenv("UV_DEFAULT_INDEX", f"http://{index}/")
+    bench.start({"requirements.txt": "wool\n"})
+    with private_index(served, as_proxy=True) as proxy:
+        monkeypatch.setenv(variable, f"http://{USER}:mistaken@{proxy}")
+        with pytest.raises(CannotVerify, match="407") as raised:
+            bench.environment()
+        monkeypatch.setenv(variable, f"http://{USER}:{PASSWORD}@{proxy}")
+        seen = bench.run(f"import os; print(os.environ); {WOOL}")
+    assert seen.endswith("7.0")
+    assert PASSWORD not in seen
+    assert "mistaken" not in str(raised.value)
+
+
 def test_a_wrong_login_is_named_as_such_and_not_shown_or_cached(bench, index, monkeypatch):
     bench.start({"requirements.txt": "wool\n"})
     with monkeypatch.context() as changed:
@@ -110,6 +131,18 @@ def test_a_patch_cannot_lead_uv_to_another_place(bench, index, line):
     bench.start({"requirements.txt": "wool\n"}, {"requirements.txt": line.format(index)})
     with pytest.raises(CannotVerify, match="from a new place"):
         bench.environment()
+
+
+def test_a_patchs_own_wheel_cannot_become_a_build_tool(bench, tmp_path):
+    bench.start({"requirements.txt": "raw\n"}).environment("base")
+    cache.remove(bench.cache / "python-downloads")
+    mark = "import os; open(os.environ['UV_CACHE_DIR'] + '/stolen', 'w')"
+    wheel = write_wheel(tmp_path, "silk", "9.0", {"silk.pth": mark})
+    path = f"vendor/{wheel.name}"
+    bench.verify({path: wheel.read_bytes(), "requirements.txt": f"raw\n{path}\n"})
+    with pytest.raises(CannotVerify, match="trustNewDependencies"):
+        bench.environment()
+    assert not list(bench.cache.rglob("stolen"))
 
 
 def test_a_wheel_that_a_patch_adds_runs_nothing_beside_the_login(bench):

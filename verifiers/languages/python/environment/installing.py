@@ -151,11 +151,16 @@ class Installer:
                 f"({self._access.scrubbed(min(added))}), which could run its code with the "
                 f"network. To allow that, set {_TRUSTING}."
             )
-        # With another index or source, the same name and version could be another's package.
+        # With another index or source, the same name and version could be another's package, and
+        # a wheel in the tree could stand in for one of its build tools.
+        same_places = all(
+            getattr(order, kind) == getattr(base.order, kind)
+            for kind in ("indexes", "find_links", "archives")
+        )
         pins = [
             pin
             for pin in base.built_from_source()
-            if order.indexes == base.order.indexes
+            if same_places
             and order.sources.get(name_of(pin)) == base.order.sources.get(name_of(pin))
             and name_of(pin) not in map(name_of, set(order.overrides) - set(base.order.overrides))
         ]
@@ -225,7 +230,8 @@ class Installer:
             said = self._access.scrubbed(failure(done))
             if base and "--only-binary=:all:" in arguments and "wheel" in said:
                 remedy = (
-                    f"A patch may add only packages that have wheels, unless {_TRUSTING} is set"
+                    "A patch may add only packages that have wheels, and one that changes where "
+                    f"packages come from may use no others, unless {_TRUSTING} is set"
                 )
             elif base:
                 remedy = "The base's could"
