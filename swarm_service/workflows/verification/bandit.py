@@ -26,7 +26,11 @@ class Belief(Record):
 
 Beliefs = Mapping[str, Belief]
 
-PRIOR: Beliefs = {}
+# A fifth of what the benchmark counts, plus half a finding, so that use soon outweighs it.
+PRIOR: Beliefs = {
+    "differential": Belief(findings=3.5, seconds=10),
+    "property": Belief(findings=0.5, seconds=7),
+}
 _UNKNOWN_TYPE = Belief(findings=1, seconds=30)
 
 
