@@ -27,7 +27,7 @@ class LayerProgress:
 class Progress:
     def __init__(self) -> None:
         self.began = time.monotonic()
-        self.headline = "Waiting for a worker"
+        self.headline = self._stage = "Waiting for a worker"
         self.layers: dict[str, LayerProgress] = {}
 
     def update(self, event: JobEvent) -> str | None:
@@ -35,9 +35,12 @@ class Progress:
         name, data = event["name"], event["data"]
         if name == "planned":
             self.layers = {layer: LayerProgress() for layer in data["layers"]}
-        elif name in ("stage", "waiting"):
-            self.headline = data.get("note") or _STAGES.get(data.get("stage", ""), self.headline)
+        elif name == "stage":
+            self.headline = self._stage = _STAGES.get(data["stage"], self._stage)
             return self.headline
+        elif name == "waiting":
+            self.headline = data["note"] or self._stage
+            return data["note"] or None
         elif layer := self.layers.get(data.get("layer", "")):
             return _update_layer(layer, event)
         return None
