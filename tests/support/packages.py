@@ -89,10 +89,12 @@ class _Proxy(_Guarded):
 
 
 @contextmanager
-def private_index(folder, *, as_proxy=False):
+def private_index(folder, *, as_proxy=False, tls=None):
     """Serves `folder`, and gives its host and port. As a proxy, it answers for every host."""
     handler = partial(_Proxy if as_proxy else _Guarded, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield f"127.0.0.1:{server.server_port}"
         server.shutdown()

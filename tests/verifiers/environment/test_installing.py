@@ -1,6 +1,7 @@
 """Real uv, in the sandbox, against an index that wants a password."""
 
 import os
+import ssl
 import subprocess
 import sys
 
@@ -96,6 +97,25 @@ def test_downloads_use_the_workers_proxy(bench, index, monkeypatch, tmp_path, va
     assert seen.endswith("7.0")
     assert PASSWORD not in seen
     assert "mistaken" not in str(raised.value)
+
+
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE"])
+def test_downloads_trust_the_workers_certificate(bench, monkeypatch, tmp_path, variable):
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"):
+        monkeypatch.delenv(name, raising=False)
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    request = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=index "
+        "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    )
+    subprocess.run([*request.split(), "-out", certificate, "-keyout", key], check=True)
+    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(certificate, key)
+    write_wheel(served := tmp_path / "served", "pytest", "9")
+    write_wheel(served, "wool", "7.0")
+    monkeypatch.setenv(variable, str(certificate))
+    with private_index(served, tls=tls) as address:
+        monkeypatch.setenv("UV_DEFAULT_INDEX", f"https://{USER}:{PASSWORD}@{address}/")
+        assert bench.start({"requirements.txt": "wool\n"}).run(WOOL) == "7.0"
 
 
 def test_a_wrong_login_is_named_as_such_and_not_shown_or_cached(bench, index, monkeypatch):

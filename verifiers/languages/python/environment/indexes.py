@@ -114,6 +114,7 @@ def _pip_settings() -> dict[str, str]:
         k: v for name in ("global", "install") if name in parser for k, v in parser[name].items()
     }
     found |= {name[4:].lower(): text for name, text in os.environ.items() if name[:4] == "PIP_"}
+    found.setdefault("cert", os.environ.get("REQUESTS_CA_BUNDLE", ""))
     return {key.replace("_", "-"): text for key, text in found.items()}
 
 
