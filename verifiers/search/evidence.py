@@ -33,6 +33,7 @@ class Objection:
     effect: Effect = "review"
     expected: Sequence[Expectation] | None = None
     steered_by: tuple[str, ...] = ()
+    severity: Severity | None = None
 
 
 def quoted(bench: Bench, scenario: Scenario) -> str:
@@ -81,7 +82,7 @@ def report(trial: Trial, bench: Bench, objection: Objection) -> Finding:
     return Finding(
         layer=catalog()[trial.member.falsifier].layer,
         falsifier=trial.member.falsifier,
-        severity=_SEVERITIES[objection.effect],
+        severity=objection.severity or _SEVERITIES[objection.effect],
         effect=objection.effect,
         path=function.path,
         line=line,

@@ -23,10 +23,9 @@ class Rivalry:
 
     @cached_property
     def rivals(self) -> list[Session]:
-        """A lone rival makes no majority, and is not even loaded."""
         lab = self.bench.lab
         trees = [tree for tree in lab.case.rivals[:_MOST_RIVALS] if tree != lab.case.patched]
-        return list(filter(self._is_a_fix, map(lab.on, trees))) if len(trees) > 1 else []
+        return list(filter(self._is_a_fix, map(lab.on, trees)))
 
     def _is_a_fix(self, rival: Session) -> bool:
         """A rival that fails the acceptance tests has no vote. One that lacks them keeps it."""
@@ -36,7 +35,8 @@ class Rivalry:
     def objections(self, pairs: Sequence[Pair]) -> Iterator[Objection]:
         scenarios = [pair.scenario for pair in pairs]
         voters = [([self.reference], self._by_reference)] if self.reference else []
-        voters += [(self.rivals, self._by_majority)] if pairs and len(self.rivals) > 1 else []
+        if pairs and self.rivals:
+            voters.append((self.rivals, self._by_majority if self.rivals[1:] else self._by_one))
         for sessions, judge in voters:
             runs = zip(*(self.bench.run(session, scenarios) for session in sessions), strict=True)
             suspects = filter(
@@ -70,6 +70,16 @@ class Rivalry:
         if right.kind == "returned" and gist(new) == gist(old) and is_as_asked:
             return replace(found, kind="reference fixes more")
         return replace(found, kind="reference differs", effect="note")
+
+    def _by_one(self, pair: Pair, others: list[Replay]) -> Objection | None:
+        """One rival makes no majority. Where only it copes, the patch's score pays for that."""
+        against = Pair(pair.scenario, others[0], pair.after)
+        if not against.differs:
+            return None
+        found = replace(self._objection(pair, against, "its rival"), effect="note")
+        fails = against.new.kind != "returned" and not against.new.deliberate
+        is_worse = fails and against.old.kind == "returned"
+        return replace(found, kind="rival returns", severity="medium") if is_worse else found
 
     def _by_majority(self, pair: Pair, others: list[Replay]) -> Objection | None:
         against = [Pair(pair.scenario, other, pair.after) for other in others]

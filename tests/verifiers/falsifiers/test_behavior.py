@@ -170,3 +170,12 @@ def test_a_rewrite_keeps_what_no_test_asks_for(rig, body, words):
     base = {"top.py": code.format("return sorted(items)[-count:]"), "test_top.py": test}
     findings = rig(base | {"pytest.ini": ""}, {"top.py": code.format(body)}).stops("differential")
     assert words in findings[0].message
+
+
+def test_a_lone_rival_only_lowers_the_score(attempt):
+    partial = attempt(
+        "if not fill and width < 7: return text", rivals=[{"cells.py": CODE.format(RIGHT)}]
+    )
+    findings = partial.run("differential").findings
+    assert {each.effect for each in findings} == {"note"}
+    assert any(each.severity == "medium" and "its rival" in each.message for each in findings)
