@@ -55,7 +55,8 @@ def _search(trial: Trial, bench: Bench) -> Outcome:
     led = set(map(id, explorer.led))
     own = [pair for pair in seen if id(pair) not in led]
     differing = [pair for pair in own if pair.differs]
-    calls = [*differing[:60], *explorer.representatives, *own, *explorer.led]
+    from_every_batch = differing[:: len(differing) // 60 + 1]
+    calls = [*from_every_batch, *explorer.representatives, *own, *explorer.led]
     for objection in Laws(bench).broken(calls):
         watch.add(objection)
     if trial.member.guaranteed and not watch.has_objected:
