@@ -3,9 +3,9 @@
 A law is learned from the base alone: it holds for a parameter if no run there says otherwise.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 
 from verifiers.languages.language import Expectation
 from verifiers.languages.session import Observation, Replay
@@ -22,7 +22,7 @@ from verifiers.values import (
     to_text,
 )
 
-_MOST_CALLS, _MOST_PER_LAW, _FEWEST_TO_HOLD = 250, 30, 3
+_MOST_CALLS, _MOST_SUBJECTS, _MOST_PER_LAW, _FEWEST_TO_HOLD = 250, 8, 30, 3
 
 
 class Laws:
@@ -38,11 +38,17 @@ class Laws:
         }
 
     def broken(self, pairs: Sequence[Pair]) -> Iterator[Objection]:
-        calls = _single_calls([*self.bench.asked, *pairs])
+        # A law is broken where the sides differ, and is learned where the base still works.
+        halves = ([pair for pair in pairs if pair.differs == kind] for kind in (True, False))
+        mixed = [pair for both in zip_longest(*halves) for pair in both if pair]
+        calls = _single_calls([*self.bench.asked[:12], *mixed])
         groups: dict[object, list[Twins]] = defaultdict(list)
+        subjects: Counter[str] = Counter()
         for twins in Catalog(self.bench, self._asked).of(calls):
-            group = groups[twins.law, twins.subject]
-            group += [twins] if len(group) < _MOST_PER_LAW else []
+            if (twins.law, twins.subject) in groups or subjects[twins.law] < _MOST_SUBJECTS:
+                group = groups[twins.law, twins.subject]
+                subjects[twins.law] += not group
+                group += [twins] if len(group) < _MOST_PER_LAW else []
         runs = self._run([twins for group in groups.values() for twins in group[:4]], {})
         # Most laws fail on their first few cases, which spares running the rest.
         hopeful = [group for group in groups.values() if False not in _on_base(group[:4], runs)]

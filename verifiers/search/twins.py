@@ -153,13 +153,17 @@ class Catalog:
         def given(value: Value) -> Scenario:
             return replaced(scenario, argument.position, value)
 
-        slot, size, goal = argument.slot, abs(number), self.bench.goal
+        # An option such as a format can undo a law that holds without it.
+        company = frozenset(
+            each.parameter.name for each in self.bench.slots.of_call(scenario[-1], ())
+        )
+        slot, size, goal = (argument.slot, company), abs(number), self.bench.goal
         control = given(size + 1 if size < 100 else 3)
         if size > 1:
             law = "treats a negative number like its positive"
             yield Twins(law, slot, given(size), given(-size), _same_after("-"), control)
         if size < 2**40 and not self.bench.lab.language.coerces:
-            tested = self.bench.slots.accepted.get(slot, [])
+            tested = self.bench.slots.accepted.get(argument.slot, [])
             is_meant = names_type(argument.parameter.annotation, "float") or float in map(
                 type, tested
             )
