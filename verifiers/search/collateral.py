@@ -75,6 +75,9 @@ class Collateral:
         # With several types, the result follows the arguments, and a fix may well add one.
         if pair.new.type in known or len(known) > 1 or pair.old.type == "NoneType":
             return None
+        is_handed_on = any(type(each.value).__name__ == pair.new.type for each in self._given(pair))
+        if is_handed_on or (self.bench.lab.language.coerces and pair.new.type in ("int", "float")):
+            return None
         if self.bench.goal.says(f"{pair.new.type.removesuffix('Type')}|null"):
             return None
         why = f"returns a {pair.new.type} in place of a {pair.old.type}"
