@@ -1,6 +1,7 @@
 """Runs the tests that reach a mutant, likeliest killers first, until one fails."""
 
 from collections import Counter
+from pathlib import PurePosixPath
 from typing import Literal
 
 from verifiers.acceptance import acceptance_candidates
@@ -64,7 +65,9 @@ class Hunter:
         if not others:
             return fate
         cold = mutant.model_copy(update={"unit": None})
+        topic = PurePosixPath(mutant.path).stem
         near = set(files_of(self._ranked([*direct, *others])[:1]))
+        near |= {file for file in files_of(others) if topic in PurePosixPath(file).stem}
         for tests in (
             [t for t in others if (file_of(t) in near) == first] for first in (True, False)
         ):

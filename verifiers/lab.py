@@ -1,9 +1,11 @@
 """The trees of one verification in one language, each with a session on demand."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
+from verifiers import cache
 from verifiers.change import Change, Function
 from verifiers.git import GitError
 from verifiers.languages.language import Language
@@ -83,6 +85,26 @@ class Lab:
         }
         tree = overlay(repository, code, tests, {*change.test_files, *change.test_configuration})
         return with_contents(repository, tree, inline)
+
+    def trusted_survey(self, files: list[str] | None, left_out: Set[str] = frozenset()) -> Survey:
+        """The base's tests in `files`, or all, on the patch's code. A machine runs them once."""
+
+        def write(folder: Path) -> None:
+            collection = self.trusted.collect(files)
+            results = self.trusted.run(
+                [t for t in collection.tests if t not in left_out], RunOptions()
+            )
+            survey = Survey(
+                language=self.language.name,
+                tree=self.trusted_tree,
+                collection=collection,
+                results=results,
+            )
+            (folder / "survey.json").write_text(survey.model_dump_json())
+
+        name = digest(self.language.name, files, sorted(left_out))[:16]
+        folder = cache.entry(self.workspace.scratch, "trusted", name, write, user=None)
+        return Survey.model_validate_json((folder / "survey.json").read_bytes())
 
     def affected_by_test_edits(self, base_tests: Sequence[str]) -> set[str] | None:
         """The base's test files whose results the patch's edits to tests could alter, or all."""

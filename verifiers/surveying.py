@@ -29,15 +29,16 @@ def survey_base(lab: Lab) -> Survey:
 
 
 def _warm_up(lab: Lab, base_tests: tuple[str, ...]) -> None:
-    """The gates will need these trees, which can load while the patch's suite still runs."""
+    """The gates will need this work, which can be done while the patch's suite still runs."""
     if not lab.language.keeps_warm or lab.trusted_tree == lab.case.patched:
         return
     edited = list(filter(lab.language.is_test_module, lab.change.test_files))
     if edited and not lab.case.options.fail_to_pass:
         lab.challenged.collect(edited)
     affected = lab.affected_by_test_edits(base_tests)
-    if files := [path for path in files_of(base_tests) if affected is None or path in affected]:
-        lab.trusted.collect(None if affected is None else files)
+    files = [path for path in files_of(base_tests) if affected is None or path in affected]
+    if files and not lab.case.policy.tests.defer_after_seconds:
+        lab.trusted_survey(None if affected is None else files)
 
 
 def survey_patch(lab: Lab, shard: int, shards: int) -> tuple[Survey, Glance]:

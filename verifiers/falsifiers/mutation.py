@@ -92,6 +92,8 @@ def _sample(trial: Trial, lab: Lab, functions: list[Function]) -> list[Mutant]:
     ]
     warm, cold = ([m for m in every if (m.unit is None) == kind] for kind in (False, True))
     chosen = random.sample(warm, min(len(warm), _MOST_MUTANTS))
+    # Each of these can cost a run of the whole suite, so a statement gets just one.
+    cold = list({(m.path, m.line): m for m in random.sample(cold, len(cold))}.values())
     chosen += random.sample(cold, min(len(cold), _MOST_NEEDING_AN_IMPORT))
     return sorted(chosen, key=lambda mutant: (mutant.path, mutant.line, mutant.text))
 

@@ -77,9 +77,10 @@ class Comparison:
         results: dict[str, TestResult | None] = {test: self.results.get(test) for test in tests}
         listed = set(self.patch.tests) - set(rerun)
         if rerun:
-            collection = self.lab.trusted.collect(None if affected is None else files_of(rerun))
-            present = [test for test in collection.tests if test not in self.deferred]
-            ran = self.lab.trusted.run(present, RunOptions())
+            trusted = self.lab.trusted_survey(
+                None if affected is None else files_of(rerun), self.deferred
+            )
+            collection, ran = trusted.collection, trusted.results
             results |= {test: ran.get(test) for test in rerun}
             listed |= set(collection.tests)
         else:

@@ -66,7 +66,7 @@ def test_module_level_code_and_endless_mutants(rig):
         """
     test = "from half import halves\ndef test_halves(): assert (halves(8), halves(7)) == (4, 4)\n"
     outcome = rig(BASE, {"half.py": code, "test_half.py": test}).run("mutation")
-    assert outcome.mutants.killed == outcome.mutants.tried >= 12
+    assert outcome.mutants.killed == outcome.mutants.tried >= 11
 
 
 def test_a_test_that_needs_another_before_it_kills_nothing(rig):
