@@ -4,7 +4,8 @@
 
 CORPUS is a labelled set and OUT the folder that it was built in. Each task's first good patch is
 verified. Memory is the proportional set size of all of Swarm's processes, Redis included, so a
-page that forks share counts once. It exits 1 if a verdict takes 500 MB more than its suite.
+page that forks share counts once. A verdict's own is what it adds to the waiting stack. It exits
+1 if that is 500 MB more than the suite takes.
 """
 
 import argparse
@@ -70,10 +71,11 @@ def main() -> int:
             name, task = file.parent.name, json.loads(file.read_text())
             good = [patch for patch, facts in task["patches"].items() if facts["label"] == "good"]
             if good and name in (options.only or [name]):
-                suite, verdict = measure(stack, task, options.out / name, good[0])
-                worst = max(worst, verdict - suite)
-                print(f"{name}: suite {suite:.0f} MB, verdict {verdict:.0f} MB", flush=True)
-        print(f"The stack alone holds {megabytes(stack.processes()):.0f} MB.")
+                idle = megabytes(stack.processes())
+                suite, total = measure(stack, task, options.out / name, good[0])
+                worst = max(worst, total - idle - suite)
+                row = f"suite {suite:.0f}, verdict {total - idle:.0f}, with the stack {total:.0f}"
+                print(f"{name}: {row} MB", flush=True)
     print(f"At most {worst:.0f} MB more than the suite: {worst / ALLOWED_MB:.2f} of the target.")
     return int(worst > ALLOWED_MB)
 

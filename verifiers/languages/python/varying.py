@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice, zip_longest
-from typing import Any
+from typing import Any, cast
 
 from verifiers.languages.language import VariedTest
 from verifiers.languages.python import syntax
@@ -29,7 +29,9 @@ def varied_tests(
         return content, []
     own = set(range(node.lineno, syntax.last_line(node) + 1))
     new_lines = (new_lines & own) or own
-    seen, variants, texts = {ast.unparse(node)}, [], []
+    seen = {ast.unparse(node)}
+    variants: list[VariedTest] = []
+    texts: list[str] = []
     for focus, edit in islice(_edits(module, node, new_lines), 2 * most):
         before = _sliced(node, focus, new_lines)
         after = copy.deepcopy(before)
@@ -116,7 +118,7 @@ def _edits_of(part: Any, words: Counter[tuple[str, str]]) -> Iterator[Edit]:
 def _replace(old: object, new: Any, part: Any) -> None:
     if isinstance(part, ast.Constant) and type(part.value) is type(old) and part.value == old:
         # `ast.unparse` gives a negative constant no brackets, even before `**`.
-        part.value = _Negative(new) if new < 0 else new
+        part.value = cast("Any", _Negative(new)) if new < 0 else new
 
 
 class _Negative:
