@@ -5,11 +5,22 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from celery import Celery
+from kombu import Connection
 
+from swarm_service.client.transport import TCP_PROBING
 from swarm_service.store.connection import normal_url
 
 # Every task travels under this name, and shows under its own as Celery's "shadow".
 CELERY_TASK = "swarm.task"
+
+_PAUSES = {"interval_start": 0.5, "interval_step": 0.5, "interval_max": 2}
+
+
+class _Connection(Connection):
+    """Celery and Flower would wait up to 30 s between tries, and have no setting for it."""
+
+    def ensure_connection(self, *arguments: Any, **options: Any) -> Connection:
+        return super().ensure_connection(*arguments, **(_PAUSES | options))
 
 
 def _address(redis_url: str) -> dict[str, Any]:
@@ -31,6 +42,7 @@ def _address(redis_url: str) -> dict[str, Any]:
 
 def celery_app(redis_url: str) -> Celery:
     app = Celery("swarm", fixups=[])
+    app.amqp.Connection = _Connection
     app.conf.update(
         **_address(redis_url),
         broker_transport_options={
@@ -40,6 +52,10 @@ def celery_app(redis_url: str) -> Celery:
             "socket_timeout": 10,
             "socket_connect_timeout": 2,
             "health_check_interval": 4,
+            # Flower only listens, and would never learn that Redis's machine has vanished.
+            "socket_keepalive": True,
+            "socket_keepalive_options": TCP_PROBING,
+            **_PAUSES,
         },
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,

@@ -23,6 +23,7 @@ _CONNECT_TIMEOUT = 10
 _BLOCK = 2**16
 # In seconds, but for the last, which is in milliseconds. Not every system has each.
 _PROBING = {"TCP_KEEPIDLE": 5, "TCP_KEEPINTVL": 2, "TCP_KEEPCNT": 10, "TCP_USER_TIMEOUT": 30_000}
+TCP_PROBING = {getattr(socket, name): _PROBING[name] for name in _PROBING if hasattr(socket, name)}
 # What a proxy answers while the coordinator behind it restarts.
 _GATEWAY_STATUSES = (502, 504)
 
@@ -183,9 +184,8 @@ def _prepare(connected: socket.socket) -> None:
     connected.settimeout(_TIMEOUT)
     if connected.family != socket.AF_UNIX:
         connected.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        for name, value in _PROBING.items():
-            if hasattr(socket, name):
-                connected.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+        for option, value in TCP_PROBING.items():
+            connected.setsockopt(socket.IPPROTO_TCP, option, value)
 
 
 def _copy(response: http.client.HTTPResponse, into: IO[bytes]) -> bytes:
