@@ -9,7 +9,7 @@ from pathlib import Path
 
 from swarm_service.client import ApiError, Client, NotFound, Refused
 from swarm_service.contexts import Blobs
-from swarm_service.disk import check_room
+from swarm_service.disk import check_room_for_tests
 from swarm_service.settings import Settings
 from swarm_service.store.connection import Connection
 from swarm_service.store.mirrors import Mirrors
@@ -53,7 +53,7 @@ class RemoteShelf:
 
     def remember(self, key: str, content: bytes) -> None:
         # What was measured on a full disk must not outlive this task.
-        check_room(self.settings.home, self.settings.min_free_disk)
+        check_room_for_tests(self.settings.home, self.settings.min_free_disk)
         try:
             self.client.send("PUT", "/v1/shelf", content, query={"key": key})
         except Refused as error:

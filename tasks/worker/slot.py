@@ -17,7 +17,7 @@ from redis import RedisError
 
 from swarm_service.client import Client, Refused
 from swarm_service.contexts import Handler
-from swarm_service.disk import check_room
+from swarm_service.disk import check_room_for_tests
 from swarm_service.errors import DiskFull, problem_of
 from swarm_service.settings import Settings
 from swarm_service.store.connection import connect, is_outage, revocations_channel
@@ -111,7 +111,7 @@ class Slot:
         if name not in self._handlers:
             raise CannotVerify(f"the worker {self._worker} has no task {name!r}")
         handler = self._handlers[name]
-        check_room(self._settings.home, self._settings.min_free_disk)
+        check_room_for_tests(self._settings.home, self._settings.min_free_disk)
         with self._scratch.use(job) as scratch:
             context = Context(
                 job=job,
@@ -189,7 +189,7 @@ class Slot:
     def _note_disk(self, attempt: _Attempt) -> bool:
         """Tests fail on a full disk, which says nothing of the patch."""
         try:
-            check_room(self._settings.home, self._settings.min_free_disk)
+            check_room_for_tests(self._settings.home, self._settings.min_free_disk)
         except DiskFull as error:
             attempt.disk_full = error
         return attempt.disk_full is not None

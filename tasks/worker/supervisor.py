@@ -22,7 +22,7 @@ from redis import AuthenticationError, RedisError
 
 from swarm_service.client import Client, Unreachable
 from swarm_service.discovery import handlers_in, modules_of
-from swarm_service.disk import check_room
+from swarm_service.disk import check_room_for_tests
 from swarm_service.errors import DiskFull
 from swarm_service.settings import Settings
 from swarm_service.store import workers
@@ -172,9 +172,10 @@ class Supervisor:
     def _advertise(self) -> None:
         settings, refusal = self._settings, ""
         try:
-            check_room(settings.home, settings.min_free_disk)
-        except DiskFull:
-            refusal = "its disk is full"
+            check_room_for_tests(settings.home, settings.min_free_disk)
+        except DiskFull as error:
+            # Without the figures, which would make each advertisement a new one.
+            refusal = str(error).partition(":")[0]
         advertisement = workers.Advertisement(
             name=self._name,
             version=VERSION,
