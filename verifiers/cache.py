@@ -43,6 +43,15 @@ def entry(
     return folder
 
 
+@contextmanager
+def alone(cache: Path, key: str) -> Iterator[None]:
+    """One process of this machine at a time for each key, which is a byte of one empty file."""
+    cache.mkdir(parents=True, exist_ok=True)
+    with (cache / "turns").open("a") as turns:
+        fcntl.lockf(turns, fcntl.LOCK_EX, 1, int(hashlib.sha256(key.encode()).hexdigest()[:12], 16))
+        yield
+
+
 def prune(cache: Path, max_bytes: int) -> int:
     """Remove unused entries, the least recently used first, to `max_bytes`. Say what remains."""
     ledgers = sorted((path for path in cache.glob("*/.*") if _is_ledger(path)), key=_last_use)

@@ -167,12 +167,23 @@ class Lab:
         """How the base does on these tests, from earlier runs where there are any."""
         known = self.base_survey
         if missing := [test for test in tests if test not in known.results]:
-            results = steady_results(self.base, missing)
-            lasting = {test: result for test, result in results.items() if not result.ended}
-            stored = known.model_copy(update={"results": known.results | lasting})
-            self.remember(self.run_key(self.case.base), stored)
+            results = self._run_base_once(missing)
             known = self.base_survey = known.model_copy(update={"results": known.results | results})
         return {test: known.results[test] for test in tests if test in known.results}
+
+    def _run_base_once(self, tests: list[str]) -> dict[str, TestResult]:
+        """Patches that arrive together take turns, and the later find the first one's results."""
+        if self.case.options.no_cache:
+            return steady_results(self.base, tests)
+        key = self.run_key(self.case.base, "results")
+        with cache.alone(self.workspace.cache, key):
+            kept = self.recall(key) or Survey(language=self.language.name, tree=self.case.base)
+            if not (missing := [test for test in tests if test not in kept.results]):
+                return kept.results
+            results = steady_results(self.base, missing)
+            lasting = {test: result for test, result in results.items() if not result.ended}
+            self.remember(key, kept.model_copy(update={"results": kept.results | lasting}))
+        return kept.results | results
 
 
 def steady_results(session: Session, tests: Sequence[str]) -> dict[str, TestResult]:
