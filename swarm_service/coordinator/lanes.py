@@ -1,9 +1,9 @@
 """The work of each repository at each priority, and whose turn it is."""
 
 import heapq
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from swarm_service.store.jobs import Job
 from swarm_service.store.ledger import Task
@@ -13,8 +13,12 @@ RANKS = {"high": 0, "normal": 1, "low": 2}
 
 @dataclass(order=True, frozen=True)
 class Ready:
+    """A task that `doubles` would run beside another of its job."""
+
+    doubles: bool
     job_created: float
     order: int
+    job: str = field(compare=False)
     task: Task = field(compare=False)
 
 
@@ -28,6 +32,40 @@ class Lane:
     admitted: set[str] = field(default_factory=set)
     running: int = 0
     served: int = 0
+    _running_by_job: Counter[str] = field(default_factory=Counter)
+    _put_back: dict[str, list[Ready]] = field(default_factory=dict)
+
+    def add_ready(self, entry: Ready) -> None:
+        kind = entry.task.needs, entry.task.is_last_try, entry.task.failed_on
+        heapq.heappush(self.ready.setdefault(kind, []), entry)
+
+    def began(self, job: str) -> None:
+        self.running += 1
+        self._running_by_job[job] += 1
+
+    def ended(self, job: str) -> None:
+        self.running -= 1
+        self._running_by_job[job] -= 1
+        if not self._running_by_job[job]:
+            del self._running_by_job[job]
+            for entry in self._put_back.pop(job, ()):
+                self.add_ready(entry)
+
+    def tidy(self, is_ready: Callable[[Task], bool]) -> None:
+        """A job's tasks queue for its loaded tests, so a batch gains from a job on each slot."""
+        spreads = self.rank == RANKS["low"]
+        for kind, heap in list(self.ready.items()):
+            while heap:
+                first = heap[0]
+                if not is_ready(first.task):
+                    heapq.heappop(heap)
+                elif spreads and not first.doubles and first.job in self._running_by_job:
+                    heapq.heapreplace(heap, replace(first, doubles=True))
+                    self._put_back.setdefault(first.job, []).append(first)
+                else:
+                    break
+            if not heap:
+                del self.ready[kind]
 
 
 class Lanes:
@@ -79,8 +117,4 @@ class Lanes:
     def _tidy(self, lane: Lane) -> None:
         while lane.waiting and not self._is_waiting(lane.waiting[0][1]):
             heapq.heappop(lane.waiting)
-        for kind, heap in list(lane.ready.items()):
-            while heap and not self._is_ready(heap[0].task):
-                heapq.heappop(heap)
-            if not heap:
-                del lane.ready[kind]
+        lane.tidy(self._is_ready)

@@ -3,7 +3,6 @@
 A waiting job is admitted only when a slot has nothing better to do.
 """
 
-import heapq
 import itertools
 from collections import Counter
 from collections.abc import Iterator
@@ -59,7 +58,7 @@ class Scheduler:
         self.waiting: set[str] = set()
         self._admitted: set[str] = set()
         self._lanes = {queue: Lanes(self._is_ready, self.waiting.__contains__) for queue in QUEUES}
-        self._running: dict[str, Lane] = {}
+        self._running: dict[str, tuple[Lane, str]] = {}
         self._last_tries: dict[str, tuple[str, str]] = {}
         self._turns = itertools.count(1)
 
@@ -81,14 +80,14 @@ class Scheduler:
     def add_ready(self, task: Task, job: Job) -> None:
         """A shared task is added for each job, and goes with the first whose turn it is."""
         self.ready[task.id] = task
-        kind = task.needs, task.is_last_try, task.failed_on
-        heap = self._lanes[task.queue].of(job).ready.setdefault(kind, [])
-        heapq.heappush(heap, Ready(job.created, task.order, task))
+        lane = self._lanes[task.queue].of(job)
+        lane.add_ready(Ready(False, job.created, task.order, job.id, task))
 
     def started(self, task: Task, job: Job) -> None:
         self.ready.pop(task.id, None)
-        lane = self._running[task.id] = self._lanes[task.queue].of(job)
-        lane.running += 1
+        lane = self._lanes[task.queue].of(job)
+        self._running[task.id] = lane, job.id
+        lane.began(job.id)
         lane.served = next(self._turns)
         if task.is_last_try:
             self._last_tries[task.id] = task.worker, task.queue
@@ -98,8 +97,9 @@ class Scheduler:
     def remove_task(self, task: Task) -> None:
         self.ready.pop(task.id, None)
         self._last_tries.pop(task.id, None)
-        if lane := self._running.pop(task.id, None):
-            lane.running -= 1
+        if task.id in self._running:
+            lane, job = self._running.pop(task.id)
+            lane.ended(job)
             if worker := self.workers.get(task.worker):
                 worker.busy[task.queue] -= 1
 
@@ -131,9 +131,10 @@ class Scheduler:
         for _, equals in itertools.groupby(lanes, lambda lane: lane.rank):
             admission = None
             for lane in equals:
-                if assignment := self._assignment(lane, free):
+                may_admit = lane.waiting and len(lane.admitted) < most
+                if assignment := self._assignment(lane, free, doubling=is_crowded or not may_admit):
                     return assignment
-                if not admission and lane.waiting and len(lane.admitted) < most:
+                if not admission and may_admit:
                     admission = Admit(lane.waiting[0][1])
                     if not is_crowded:
                         break
@@ -141,8 +142,10 @@ class Scheduler:
                 return admission
         return None
 
-    def _assignment(self, lane: Lane, free: list[Worker]) -> Assign | None:
+    def _assignment(self, lane: Lane, free: list[Worker], *, doubling: bool) -> Assign | None:
         for first in sorted(heap[0] for heap in lane.ready.values()):
+            if first.doubles and not doubling:
+                break
             if able := [worker for worker in free if self._may_take(worker, first.task)]:
                 return Assign(first.task, able)
         return None

@@ -20,6 +20,25 @@ def test_one_verification_overtakes_a_batch(rig):
     assert rig.work()[:4] == ["batch 0", "single", "single again", "batch 0 too"]
 
 
+@pytest.mark.parametrize(
+    ("priority", "first", "then"), [("low", "a1 b1", "a2"), ("normal", "a1 a2", "a3")]
+)
+def test_a_batch_gives_each_slot_a_job_of_its_own(rig, priority, first, then):
+    for name in "abc":
+        rig.submit(script(*(task(f"{name}{n}") for n in (1, 2, 3))), priority=priority)
+    rig.join(verify=2)
+    assert [each.waits[0][1] for each in rig.sent] == first.split()
+    rig.finish(rig.take())
+    assert rig.sent[-1].waits[0][1] == then
+    assert len(rig.work()) == 8
+
+
+def test_the_last_job_of_a_batch_takes_every_slot(rig):
+    rig.join(verify=3)
+    rig.submit(script(*map(task, "abc")), priority="low")
+    assert len(rig.sent) == 3
+
+
 def test_asking_for_a_waiting_line_of_a_batch_brings_it_forward(rig):
     rig.join()
     for number in range(10):
