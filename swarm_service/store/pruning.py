@@ -8,7 +8,7 @@ from pathlib import Path
 
 from swarm_service.settings import Settings
 from swarm_service.store import ledger
-from swarm_service.store.connection import ENDED_JOBS, OPEN_JOBS, Connection, is_outage
+from swarm_service.store.connection import ENDED_JOBS, OPEN_JOBS, Connection, index_key, is_outage
 from swarm_service.store.files import DiskBlobs, DiskShelf, job_folder
 from swarm_service.store.jobs import Jobs
 from swarm_service.store.journal import Journal
@@ -55,13 +55,15 @@ def prune_jobs(settings: Settings, redis: Connection, now: float) -> None:
 
 
 def prune_files(settings: Settings, redis: Connection, now: float) -> None:
-    """Nothing goes that has been used since the oldest open job was submitted."""
-    home = settings.coordinator_home
-    oldest = min([now, *(at for _, at in redis.zrange(OPEN_JOBS, 0, 0, withscores=True))])
-    needed = oldest - _HOUR
-    expired = min(now - settings.keep_days * _DAY, needed)
+    """Nothing goes that has been used since the oldest job that could need it was submitted."""
+    home, unused = settings.coordinator_home, now - settings.keep_days * _DAY
+    jobs = dict(redis.zrange(OPEN_JOBS, 0, -1, withscores=True))
+    expired = min(unused, min([now, *jobs.values()]) - _HOUR)
+    # A merge may wait for an approval without end, and needs only its code.
+    merges = set(redis.zrange(index_key("kind", "merge"), 0, -1))
+    needed = min([now, *(at for job, at in jobs.items() if job not in merges)]) - _HOUR
     results = [DiskBlobs(home).folder, DiskShelf(home).folder]
-    _prune_folders(results, expired, needed, settings.keep_results)
+    _prune_folders(results, min(unused, needed), needed, settings.keep_results)
     _prune_folders([home / "reports-by-tree"], expired, expired, 0)
     for emptied in (home / "reports-by-tree").glob("*"):
         with contextlib.suppress(OSError):

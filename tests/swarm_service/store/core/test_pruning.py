@@ -6,6 +6,7 @@ import time
 import pytest
 
 from swarm_service.errors import NotFound
+from swarm_service.store.connection import index_key
 from swarm_service.store.files import DiskBlobs, DiskShelf, Logs
 from swarm_service.store.journal import Journal
 from swarm_service.store.mirrors import Mirrors
@@ -85,3 +86,13 @@ def test_old_code_and_results_stay_only_while_an_older_job_is_open(rig, repo):
     assert mirrors.missing("app", [commit]) == [commit]
     with pytest.raises(NotFound):
         blobs.get(blob)
+
+
+def test_a_merge_that_waits_for_a_person_keeps_no_result_from_going(rig):
+    job = rig.submit(script(stays=True))
+    rig.redis.zadd(index_key("kind", "merge"), {job: rig.now})
+    blobs = DiskBlobs(rig.home)
+    blobs.put(b"old")
+    age(rig.home, 50)
+    prune_files(rig.settings, rig.redis, time.time())
+    assert not list(blobs.folder.glob("*/*"))
