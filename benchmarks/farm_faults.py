@@ -20,6 +20,7 @@ from random import Random
 from redis import RedisError
 
 from benchmarks.mishaps import POISON
+from swarm_service.client import NotFound
 from swarm_service.store.connection import ALL_JOBS, ENDED_JOBS
 from tests.support.network import SpreadFarm
 from tests.support.repos import BREAKING_FIX, CALC, FIX, NEW_TEST, NO_FIX, encoded, make_repo
@@ -29,6 +30,7 @@ from tests.support.stack import wait_until
 WORKERS = ("a", "b")
 GATES = ["intent", "regression"]
 RESUME_SECONDS = 15
+STUCK_SECONDS = 900
 OPEN_JOBS = 20
 CHEAT = "if value == -3:\n        return 0\n    return min("
 PATCHES = (
@@ -64,7 +66,10 @@ class Work:
 
     def verdicts(self, job):
         """Every verdict that the job announced, and its report's. There should be two, alike."""
-        ended = self._client.wait(job)
+        try:
+            ended = self._client.wait(job, STUCK_SECONDS)
+        except (TimeoutError, NotFound) as error:
+            return [f"lost: {error}"]
         if ended["status"] != "done":
             return [str(ended["problem"])]
         announced = [e["data"] for e in self._client.events(job) if e["name"] == "verdict"]
@@ -103,6 +108,7 @@ def disturb(farm, options, is_over):
         time.sleep(random.random())
         if is_over():
             break
+        print(f"  {time.strftime('%X')} {how} {name}", file=sys.stderr, flush=True)
         if how == "kill":
             farm.kill(name)
             time.sleep(random.uniform(0, 3))
@@ -184,13 +190,15 @@ def main():
     parser.add_argument("--jobs", type=int, default=500)
     parser.add_argument("--jobs-per-fault", type=int, default=15)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--slots", type=int, default=1, help="of each worker")
     parser.add_argument("--whole-every", type=int, default=10, help="the rest have only the gates")
     parser.add_argument("--keep", type=Path, help="a new folder for the hosts' files and logs")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = options.keep or Path(name)
         plugins = "tests.support.scripted benchmarks.mishaps"
-        with SpreadFarm(folder / "farm", plugins=plugins, agent_slots=0) as farm:
+        slots = {"slots": options.slots, "agent_slots": 0}
+        with SpreadFarm(folder / "farm", plugins=plugins, **slots) as farm:
             farm.client.patience = 600
             return 0 if measure(options, farm.start(WORKERS), folder) else 1
 
