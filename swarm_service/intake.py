@@ -207,6 +207,13 @@ def _submodule_entries(
             yield f"{description}\t{prefix}{path}"
 
 
+def absent_submodules(mirror: Repository, case: Case) -> list[str]:
+    """The paths of those whose files the tests do not see, on either side."""
+    listings = (mirror.text("ls-tree", "-r", "-z", tree) for tree in (case.base, case.patched))
+    entries = (entry for listing in listings for entry in listing.split("\0"))
+    return sorted({entry.partition("\t")[2] for entry in entries if entry.startswith(_GITLINK)})
+
+
 def _title(files: Sequence[ChangedFile]) -> str:
     if len(files) > 1:
         return f"{files[0].path} and {len(files) - 1} more"

@@ -9,6 +9,7 @@ class Submission(Record):
 
     The patch is `head`, or the diff `patch`. Diffs are base64, since they need not be text.
     `policy` is the text of a gates.yaml. `submodules` maps their commits to uploaded trees.
+    But for an admin, `submodule_commits` must prove each: the commit's own bytes, in base64.
     """
 
     repository: str | None = None
@@ -24,6 +25,7 @@ class Submission(Record):
     rivals: tuple[str, ...] = ()
     policy: str | None = None
     submodules: dict[str, str] = {}
+    submodule_commits: tuple[str, ...] = ()
     fixes_by_path: dict[str, int] = {}
     notices: tuple[str, ...] = ()
     options: Options = Options()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import swarm_service
 import verifiers
-from swarm_service.api.restrictions import check_request, check_url
+from swarm_service.api.restrictions import check_request, check_submodules, check_url
 from swarm_service.api.services import Coordinator
 from swarm_service.errors import NotFound
 from swarm_service.intake import build_case
@@ -21,6 +21,7 @@ from verifiers.record import digest
 def resolve(services: Coordinator, caller: Caller, submission: Submission) -> Submission:
     """The submission once it is allowed, and its code is in the mirror that it then names."""
     check_request(caller, submission)
+    check_submodules(caller, submission.submodules, submission.submodule_commits)
     services.engine.check_accepting()
     if (submission.url is None) == (submission.repository is None):
         raise BadInput("A submission needs either `repository` or `url`.")

@@ -1,8 +1,10 @@
 """What a caller on another machine may not ask for."""
 
+import base64
 import fnmatch
+import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
@@ -42,6 +44,26 @@ def check_request(caller: Caller, request: BaseModel) -> None:
             # Its commands run with the network, and with the worker's logins to package indexes.
             caller.require("admin")
         _check_sandbox(options.sandbox)
+
+
+def check_submodules(caller: Caller, trees: Mapping[str, str], commits: Sequence[str]) -> None:
+    """A submitter could otherwise have other files verified than those that a link stands for."""
+    if caller.local or "admin" in caller.scopes:
+        return
+    try:
+        contents = [base64.b64decode(commit) for commit in commits]
+    except ValueError:
+        raise BadInput("an entry of `submodule_commits` is not base64") from None
+    proved = {
+        hashlib.sha1(b"commit %d\0%b" % (len(each), each)).hexdigest(): each.partition(b"\n")[0]
+        for each in contents
+    }
+    for commit, tree in trees.items():
+        if proved.get(commit) != f"tree {tree}".encode(errors="replace"):
+            raise Forbidden(
+                f"`submodule_commits` does not show that commit {commit[:40]} "
+                f"has the tree {tree[:40]}"
+            )
 
 
 def _check_sandbox(name: str | None) -> None:

@@ -21,22 +21,24 @@ def attest_merged(
     home: Path,
     commit: str,
     approver: tuple[str, str, str] | None,
-    counts: Callable[[Report], bool] = lambda _: True,
+    trusted: Callable[[Report], Report | None] = lambda report: report,
 ) -> str:
-    """`approver` is a person, the name of their token, and their reason."""
+    """`approver` is a person, the name of their token, and their reason.
+
+    `trusted` gives as much of a report as may be signed, if any.
+    """
     listing = mirror.text(
         "log", "--first-parent", f"--max-count={_ANCESTORS}", "--format=%T %H", commit, "--"
     )
     (tree, _), *ancestors = (line.split() for line in listing.splitlines())
     bases = dict(reversed(ancestors))
     deciding = (
-        report
+        trusted(report)
         for report in reports_of_tree(home, tree)
         if report.subject.base in bases and report.verdict != "error"
         if report.complete or report.verdict == "reject"
-        if counts(report)
     )
-    if (report := next(deciding, None)) is None:
+    if (report := next(filter(None, deciding), None)) is None:
         raise Conflict(
             f"The tree of {commit[:12]} has had no complete verification against an ancestor, "
             "under that ancestor's own rules or an admin's. "

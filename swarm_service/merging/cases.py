@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 
-from swarm_service.intake import build_base, build_case
+from swarm_service.intake import absent_submodules, build_base, build_case
 from swarm_service.merging.commits import Conflict, merged_tree
 from swarm_service.submission import Submission
 from swarm_service.workflows.merge.request import MergeRequest
 from verifiers.case import Case
+from verifiers.errors import BadInput
 from verifiers.git import Repository
+from verifiers.wording import some
 
 
 def merge_case(mirror: Repository, request: MergeRequest, parent: str, commit: str) -> Case:
@@ -26,6 +28,11 @@ def merge_case(mirror: Repository, request: MergeRequest, parent: str, commit: s
         options=request.options.model_copy(update={"for_merge": True, "agent": agent}),
     )
     case = build_case(mirror, submission)
+    if request.needs_every_submodule and (absent := absent_submodules(mirror, case)):
+        raise BadInput(
+            f"Merging without the files of the submodule {some(absent)} needs an admin's token. "
+            "Run `git fetch` and `git submodule update --init --recursive`."
+        )
     if not request.rival_commits:
         return case
     base, rivals = build_base(mirror, submission), list(case.rivals)

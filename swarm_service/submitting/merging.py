@@ -59,9 +59,13 @@ def merge_order(
         sent = prepare(client, replace(request, base=request.base or tip), history=True)
         sent["title"] = sent["options"]["goal"].partition("\n")[0][:72] or sent["title"] or "Patch"
     if tip and (checkout.root / ".gitmodules").exists():
-        sent["submodules"] |= _send(client, VerifyRequest(repo=request.repo), tip)["submodules"]
+        of_tip = _send(client, VerifyRequest(repo=request.repo), tip)
+        sent["submodules"] |= of_tip["submodules"]
+        sent["submodule_commits"] += of_tip["submodule_commits"]
     kept = ("repository", "title", "patch", "tests", "reference", "rivals", "policy", "options")
-    order = {name: sent[name] for name in (*kept, "submodules", "fixes_by_path")}
+    order = {
+        name: sent[name] for name in (*kept, "submodules", "submodule_commits", "fixes_by_path")
+    }
     return {**order, "head": sent["base"], "target": target}
 
 

@@ -91,6 +91,7 @@ class Preparer:
             "base_commit": sides.base,
             "head_commit": head if self._history else sides.head_commit,
             "submodules": submodules.trees,
+            "submodule_commits": submodules.commits,
             "fixes_by_path": revisions.fixes_by_path(checkout, recent),
             "notices": [_as_text(notice) for notice in notices],
             "options": {"checkout": str(checkout.root) if self._client.is_local else None},

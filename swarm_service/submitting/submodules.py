@@ -1,5 +1,6 @@
 """Sending the files of submodules, which a repository's own trees only link to."""
 
+import base64
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ class Submodules:
     client: Client
     mirror: str
     trees: dict[str, str] = field(default_factory=dict)
+    commits: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
     def send(self, checkout: Checkout, trees: Iterable[str], diff: bytes = b"") -> None:
@@ -44,13 +46,15 @@ class Submodules:
                 )
 
     def _send_one(self, inner: Checkout, path: str, commits: list[str]) -> None:
-        for commit in commits:
+        for commit in sorted(commits):
             if not inner.find(commit):
                 raise BadInput(
                     f"The submodule {path} lacks commit {commit[:12]}. "
                     f"Run `git -C {path} fetch origin {commit}`."
                 )
             self.trees[commit] = inner.tree(commit)
+            content = inner.git.run("--no-replace-objects", "cat-file", "commit", commit)
+            self.commits.append(base64.b64encode(content).decode())
         if inner.git.text("status", "--porcelain", "--untracked-files=no"):
             self.notices.append(
                 f"Uncommitted work in the submodule {path} was not verified. Commit it there first."

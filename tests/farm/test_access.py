@@ -10,6 +10,8 @@ import httpx
 import pytest
 
 from swarm_service.client import Busy, Client, Refused, Unreachable
+from swarm_service.submitting.prepare import prepare
+from swarm_service.submitting.request import VerifyRequest
 from swarm_service.version import VERSION_HEADER
 from tests.support.farm import TOKEN, Farm, free_port
 from tests.support.repos import FIX, make_repo
@@ -164,6 +166,24 @@ def test_not_even_an_admin_reaches_outside_the_sandbox(farm, options):
 def test_a_case_of_one_s_own_making_needs_an_admin(submitter):
     with pytest.raises(Refused, match="scope admin"):
         submitter.submit("verification", {})
+
+
+def test_a_submitter_cancels_verifications_and_no_other_work(farm, submitter, forge):
+    verification = farm.client.verify(pushed(forge, "cancelled", FIX)[1])["id"]
+    assert submitter.cancel(verification)["status"] == "cancelled"
+    with pytest.raises(Refused, match="scope admin"):
+        submitter.cancel(farm.submit(script(stays=True)))
+
+
+def test_a_submitter_cannot_choose_a_submodule_s_files(submitter, repo, tmp_path):
+    library = make_repo(tmp_path / "library", {"lib.py": "VALUE = 1\n"})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(library), "vendor")
+    repo.commit()
+    honest = prepare(submitter, VerifyRequest(repo=str(repo), patch=repo.diff(FIX)))
+    assert submitter.verify(honest)["id"]
+    [commit] = honest["submodules"]
+    with pytest.raises(Refused, match="does not show"):
+        submitter.verify(honest | {"submodules": {commit: honest["base"]}})
 
 
 def test_only_an_allowed_host_is_fetched_from(submitter, forge):

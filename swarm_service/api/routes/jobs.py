@@ -110,7 +110,10 @@ async def get_job(job: str, _: Reader, services: Services, wait: Wait = 0) -> Jo
 @router.post("/v1/jobs/{job}/cancel")
 def cancel_job(job: str, caller: Submitter, services: Services) -> Job:
     """Stop a job, with its tasks and children. One that has ended stays as it is."""
-    return services.engine.cancel(job, f"cancelled by {caller.name}")
+    found = services.jobs.get(job)
+    if found.submitter != caller.name and (found.kind != "verification" or found.parent):
+        caller.require("admin")
+    return services.engine.cancel(found.id, f"cancelled by {caller.name}")
 
 
 @router.post("/v1/jobs/{job}/signals")

@@ -9,10 +9,10 @@ from fastapi.responses import PlainTextResponse
 from pydantic import Field
 
 from swarm_service.api.access import Admin, Caller, Reader, Submitter
-from swarm_service.api.restrictions import check_request, check_url
+from swarm_service.api.restrictions import check_request, check_submodules, check_url
 from swarm_service.api.services import Coordinator, Nonce, Services
 from swarm_service.errors import Forbidden, NotFound
-from swarm_service.intake import check_options, read_policy
+from swarm_service.intake import absent_submodules, check_options, read_policy
 from swarm_service.merging.commits import commit_of_diff
 from swarm_service.store.jobs import Submitted
 from swarm_service.store.mirrors import NAME
@@ -21,6 +21,7 @@ from swarm_service.workflows.merge.request import MergeRequest, Target
 from swarm_service.workflows.protocol import Json
 from swarm_service.workflows.run.request import RunRequest
 from swarm_service.workflows.verification.request import VerificationRequest
+from verifiers.case import Options
 from verifiers.errors import BadInput
 from verifiers.git import Repository
 from verifiers.record import Record
@@ -33,6 +34,7 @@ class MergeOrder(MergeRequest):
     """With `patch`, a base64 diff, what is merged is `head` with that diff applied."""
 
     patch: str | None = None
+    submodule_commits: tuple[str, ...] = ()
 
 
 class AttestOrder(Record):
@@ -51,11 +53,13 @@ def merge(order: MergeOrder, caller: Submitter, services: Services, nonce: Nonce
     check_target(services, caller, order.target)
     options = order.options
     check_options(options)
-    loosened = order.policy is not None or order.tests or options.test_args or options.budget
+    loosened = order.policy is not None or order.tests or order.reference or _loosens(options)
     if loosened or order.verified or order.author or options.agent or order.watcher:
         caller.require("admin")
+    check_submodules(caller, order.submodules, order.submodule_commits)
     _check_uploaded(services, order.repository, order.head)
-    fields = order.model_dump(exclude={"patch"})
+    fields = order.model_dump(exclude={"patch", "submodule_commits"})
+    fields["needs_every_submodule"] |= "admin" not in caller.scopes
     if order.patch is not None:
         mirror = services.mirrors.open(order.repository)
         fields["head"] = commit_of_diff(mirror, order.head, order.patch, order.title)
@@ -86,8 +90,8 @@ def attest(order: AttestOrder, caller: Admin, services: Services) -> Json:
     _check_uploaded(services, order.repository, order.commit)
     mirror = services.mirrors.open(order.repository)
     approver = order.approved_by and (order.approved_by, caller.name, order.reason)
-    counts = partial(_is_on_trusted_terms, services, mirror)
-    signed = attest_merged(mirror, services.home, order.commit, approver or None, counts)
+    trusted = partial(_as_far_as_trusted, services, mirror)
+    signed = attest_merged(mirror, services.home, order.commit, approver or None, trusted)
     bundle: Json = json.loads(signed)
     return bundle
 
@@ -107,21 +111,30 @@ def check_target(services: Coordinator, caller: Caller, target: Target) -> None:
         raise Forbidden("a remote caller's target must be a git URL, not a path on the farm")
 
 
-def _is_on_trusted_terms(services: Coordinator, mirror: Repository, report: Report) -> bool:
+def _loosens(options: Options) -> bool:
+    return bool(options.test_args or options.budget)
+
+
+def _as_far_as_trusted(services: Coordinator, mirror: Repository, report: Report) -> Report | None:
     """Any submitter may verify under rules of their own, but only an admin's earn a signature."""
     job = services.jobs.find(report.id)
     if job is None:
-        return False
+        return None
     admins = {token.name for token in services.tokens.all() if token.scope == "admin"}
     if job.submitter in ("admin", "local", *admins):
-        return True
+        return report
     case = VerificationRequest.model_validate_json(services.jobs.request(job.id)).case
-    if case.trusted_tests or case.options.test_args or case.options.budget:
-        return False
+    # A reference excuses each test that it breaks too, and may be the patch itself.
+    if case.trusted_tests or case.reference or _loosens(case.options):
+        return None
     try:
-        return case.policy == read_policy(mirror, case.submitted_base)
+        policy = read_policy(mirror, case.submitted_base)
     except BadInput:
-        return False
+        return None
+    if case.policy != policy or absent_submodules(services.mirrors.open(case.repository), case):
+        return None
+    # Who wrote the patch is only the submitter's word.
+    return report.model_copy(update={"subject": report.subject.model_copy(update={"agent": None})})
 
 
 def _check_uploaded(services: Coordinator, repository: str, commit: str) -> None:

@@ -52,6 +52,8 @@ class MergeRequest(Record):
     policy: str | None = None
     fixes_by_path: dict[str, int] = {}
     submodules: dict[str, str] = {}
+    # Leaving one out would excuse every test that needs it, which only an admin may do.
+    needs_every_submodule: bool = False
     author: Author | None = None
     # A finished verification, which counts if it was of the very same case.
     verified: str | None = None

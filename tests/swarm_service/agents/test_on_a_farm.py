@@ -1,5 +1,7 @@
 """A run on a farm, whose workers share no files with the caller, into a remote."""
 
+import base64
+import json
 import subprocess
 
 import pytest
@@ -11,7 +13,7 @@ from swarm_service.submitting.checkout import Checkout
 from tests.support.agents import add_agent, quick_policy, writing
 from tests.support.farm import TOKEN, Farm, free_port
 from tests.support.merging import clone_of, feature, quick_repo, with_origin
-from tests.support.repos import CALC, FIX, NEW_TEST
+from tests.support.repos import CALC, FIX, NEW_TEST, encoded
 from tests.support.stack import wait_until
 
 _HALF_THEN_HANG = f"""
@@ -73,6 +75,8 @@ def test_a_submitter_cannot_loosen_the_gate_or_command_an_agent(farm, remote):
     run = {"repository": "calc", "target": target, "agents": ["halting"], "options": {}}
     for path, order, cause in (
         ("/v1/merges", merge | {"policy": ""}, "admin"),
+        ("/v1/merges", merge | {"reference": "AAAA"}, "admin"),
+        ("/v1/merges", merge | {"submodules": {"b" * 40: "c" * 40}}, "does not show"),
         ("/v1/merges", merge | {"verified": "a" * 16}, "admin"),
         ("/v1/merges", merge | {"options": {"reviewer": "halting"}}, "admin"),
         ("/v1/merges", merge | {"target": target | {"location": str(remote[0])}}, "not a path"),
@@ -99,7 +103,24 @@ def test_a_submitter_s_own_rules_earn_no_attestation(farm, remote, tmp_path):
         assert farm.client.wait(job, 500)["result"]["verdict"] == "accept"
 
     verify(policy=own.replace('"off"', '"off", "reviewer": "off"', 1))
+    verify(reference=encoded(repo.run("diff", base, head)))
     with pytest.raises(Refused, match="own rules"):
         farm.client.post("/v1/attestations", attest)
-    verify()
-    assert farm.client.post("/v1/attestations", attest)["dsseEnvelope"]
+    verify(options={"agent": "a-trusted-name"})
+    signed = base64.b64decode(
+        farm.client.post("/v1/attestations", attest)["dsseEnvelope"]["payload"]
+    )
+    assert json.loads(signed)["predicate"]["buildDefinition"]["internalParameters"]["agent"] is None
+
+
+def test_a_submitter_cannot_merge_without_a_submodule_s_files(farm, remote, tmp_path):
+    repo = clone_of(remote[0], tmp_path / "clone")
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{'b' * 40},vendor")
+    repo.git("commit", "--quiet", "--message=Link")
+    head = repo.git("rev-parse", "HEAD")
+    farm.client.upload("calc", repo.repository, [head])
+    target = {"location": remote[1], "branch": "main"}
+    submitter = Client(farm.url, farm.token("linker", "submit"))
+    job = submitter.post("/v1/merges", {"repository": "calc", "target": target, "head": head})
+    result = farm.client.wait(job["id"], 500)["result"]
+    assert (result["outcome"], "submodule vendor" in result["reason"]) == ("error", True)
