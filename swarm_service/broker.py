@@ -1,7 +1,7 @@
 """The Celery application's settings, which coordinator, workers and Flower share."""
 
 import ssl
-from typing import Any
+from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from celery import Celery
@@ -13,13 +13,13 @@ from swarm_service.store.connection import normal_url
 # Every task travels under this name, and shows under its own as Celery's "shadow".
 CELERY_TASK = "swarm.task"
 
-_PAUSES = {"interval_start": 0.5, "interval_step": 0.5, "interval_max": 2}
+_PAUSES: dict[str, Any] = {"interval_start": 0.5, "interval_step": 0.5, "interval_max": 2}
 
 
 class _Connection(Connection):
     """Celery and Flower would wait up to 30 s between tries, and have no setting for it."""
 
-    def ensure_connection(self, *arguments: Any, **options: Any) -> Connection:
+    def ensure_connection(self, *arguments: Any, **options: Any) -> Self:
         return super().ensure_connection(*arguments, **(_PAUSES | options))
 
 
