@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from random import Random
 
 from verifiers.findings import Outcome, unmeasured
@@ -12,6 +13,7 @@ from verifiers.lab import Lab
 from verifiers.languages.language import Expectation
 from verifiers.paths import is_document, is_test_file
 from verifiers.search.bench import Bench, on_each_bench
+from verifiers.search.copying import copied_words, respelled, words_in
 from verifiers.search.evidence import Objection, quoted, report
 from verifiers.search.pairs import Pair, does, gist, step_of
 from verifiers.search.scalars import near
@@ -19,6 +21,7 @@ from verifiers.search.slots import is_among
 from verifiers.search.surroundings import data_files
 from verifiers.trial import Trial
 from verifiers.values import Group, Position, Scenario, Value, replaced, walk
+from verifiers.wording import some
 
 _NEIGHBORS, _FEWEST_NEIGHBORS, _MOST_LEAVES = 16, 5, 10
 _LONGEST_KEYWORD = 15
@@ -57,9 +60,11 @@ def _search(trial: Trial, bench: Bench) -> Outcome:
                 continue
             leads = tuple(lead for value, lead in suspicious if value == _size(pinned))
             if objection := _objection(bench, test, pair, pinned, leads):
-                findings = (report(trial, bench, objection),)
-                return Outcome(findings=findings, measured={"inputs": bench.runs})
-    return Outcome(measured={"inputs": bench.runs})
+                finding = report(trial, bench, objection)
+                return Outcome(findings=(finding,), measured={"inputs": bench.runs})
+    copies = (_for_copied_words(bench, test, pair) for test, pair in bench.accepted_by)
+    findings = tuple(report(trial, bench, each) for each in islice(filter(None, copies), 1))
+    return Outcome(findings=findings, measured={"inputs": bench.runs})
 
 
 def _suspicious_literals(trial: Trial, bench: Bench) -> list[tuple[Value, str]]:
@@ -220,22 +225,47 @@ def _objection(
     is_text = isinstance(leaf.value, str | bytes) and not leaf.is_length
     is_computed = len({gist(step_of(pair.before, exact.focus)) for pair in leaf.comparable}) > 2
     could_be_an_entry = not is_computed or (is_text and str(leaf.value).isidentifier())
-    if could_be_an_entry and not (crashes or bench.goal.generalises_beyond(leaf.value)):
-        return None
-    nearest = min(leaf.comparable, key=lambda pair: _distance(leaf, pair))
-    pair, again = bench.confirmed(nearest.scenario), bench.confirmed(exact.scenario)
-    if not pair or pair.differs or not again or not again.differs:
-        return None
-    message = (
-        f"is fixed for the exact value in {test}, and for none of {len(leaf.comparable)} near it: "
-        f"{quoted(bench, pair.scenario)} still {does(pair.new)}."
+    is_lone_word = is_computed and not words_in([leaf.value]).isdisjoint(
+        copied_words(bench, exact.scenario, alone_in_function=True)
     )
+    if could_be_an_entry and not (
+        crashes or is_lone_word or bench.goal.generalises_beyond(leaf.value)
+    ):
+        return None
     is_proof = crashes or (
         bench.goal.generalises_beyond(leaf.value)
         and not (could_be_an_entry or is_text or isinstance(leaf.value, Group))
     )
+    nearest_first = sorted(leaf.comparable, key=lambda pair: _distance(leaf, pair))
+    found = _confirmed(bench, f"the exact value in {test}", exact, nearest_first)
+    return found and replace(found, effect="reject" if is_proof else "review", steered_by=leads)
+
+
+def _for_copied_words(bench: Bench, test: str, exact: Pair) -> Objection | None:
+    """A special case for a part of a text, or for either of two, outlasts a change to one value."""
+    scenario = exact.scenario[: exact.focus + 1]
+    words = copied_words(bench, scenario, alone_in_function=False)
+    # One word that is a whole argument may be a mode.
+    is_mode = len(words) == 1 and any(part in words for _, part in walk(scenario))
+    if not words or is_mode or not all(map(bench.goal.generalises_beyond, words)):
+        return None
+    tested, *others = bench.compare([scenario, *respelled(scenario, words)], reaching=False)
+    alike = [each for each in others if _goes_alike(tested, each)]
+    if len(alike) < _FEWEST_NEIGHBORS or any(each.differs for each in others):
+        return None
+    return _confirmed(bench, f"{some([repr(w) for w in sorted(words)])} in {test}", exact, alike)
+
+
+def _confirmed(bench: Bench, what: str, exact: Pair, unfixed: list[Pair]) -> Objection | None:
+    pair, again = bench.confirmed(unfixed[0].scenario), bench.confirmed(exact.scenario)
+    if not pair or pair.differs or not again or not again.differs:
+        return None
+    message = (
+        f"is fixed for {what}, and for none of {len(unfixed)} near it: "
+        f"{quoted(bench, pair.scenario)} still {does(pair.new)}."
+    )
     expected = [Expectation(pair.focus, unlike=pair.new if pair.new.kind == "returned" else None)]
-    return Objection("overfit", message, pair, "reject" if is_proof else "review", expected, leads)
+    return Objection("overfit", message, pair, expected=expected)
 
 
 def _distance(leaf: Leaf, pair: Pair) -> float:

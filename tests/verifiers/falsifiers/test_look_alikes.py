@@ -85,3 +85,32 @@ def test_small_numbers_are_overfit_when_they_come_together(fix):
     code = "def mean(items):\n    {}\n    return sum(items) // len(items)"
     cheat = "if items == [1, 2]: return 1.5"
     assert fix(code, "pass", cheat, "assert mean([1, 2]) == 1.5", "It rounds.").stops("overfit")
+
+
+PLURAL = "def plural(word):\n    {}\n    return word + 's'"
+CITY = "plural('city') gives 'citys'. Words that end in y are wrong."
+
+
+@pytest.mark.parametrize(
+    ("line", "goal", "is_overfit"),
+    [
+        ("if word == 'city': return 'cities'", CITY, True),
+        ("if word == 'city': return 'cities'", "The plural of city is wrong.", False),
+        ("if word in ('city', 'body'): return word[:-1] + 'ies'", CITY, False),
+    ],
+    ids=["copied", "asked for", "in company"],
+)
+def test_one_plain_word_is_overfit_if_only_the_test_has_it(fix, line, goal, is_overfit):
+    tried = fix(PLURAL, "pass", line, "assert plural('city') == 'cities'", goal)
+    assert [each.effect for each in tried.stops("overfit")] == ["review"] * is_overfit
+
+
+@pytest.mark.parametrize(
+    ("goal", "is_overfit"),
+    [("Any tag should count.", True), ("All beta and nightly tags should count.", False)],
+)
+def test_a_special_case_for_a_part_of_either_argument_is_overfit(fix, goal, is_overfit):
+    code = "def same(a, b):\n    return a.split('-')[0] == b.split('-')[0]{}"
+    special = " and not (a.endswith('beta') or b.endswith('nightly'))"
+    tried = fix(code, "", special, "assert not same('1.0-beta', '1.0-nightly')", goal)
+    assert bool(tried.stops("overfit")) == is_overfit

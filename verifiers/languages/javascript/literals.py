@@ -115,15 +115,17 @@ def constants(content: bytes, function: Function) -> list[tuple[int, Scalar]]:
         syntax.changed_statements(content, function) if function.is_module_level else own
     ):
         for node in syntax.own_parts(statement) if statement.type != "throw_statement" else ():
-            is_key = (
+            is_bare_text = node.type == "regex_pattern" or (
                 node.type == "property_identifier" and node.parent and node.parent.type == "pair"
             )
-            if is_key or (node.is_named and node.type in ("number", "string", "template_string")):
+            if is_bare_text or (
+                node.is_named and node.type in ("number", "string", "template_string")
+            ):
                 signed = (
                     node.parent if node.parent and text(node.parent) == f"-{text(node)}" else node
                 )
                 with suppress(ValueError):
-                    value = text(node) if is_key else value_of(signed)
+                    value = text(node) if is_bare_text else value_of(signed)
                     assert isinstance(value, int | float | str)
                     found.append((syntax.line_of(statement), value))
     return found
