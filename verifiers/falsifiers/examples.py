@@ -91,7 +91,8 @@ def _of_call(bench: Bench, stated: QuotedCall) -> Iterator[Objection]:
 
 def _of_loose_values(bench: Bench, sentence: Sentence) -> Iterator[Objection]:
     """Values that the goal names without a call go where the acceptance tests have their like."""
-    misread = _MISREAD.search(sentence.text)
+    # After a call, the first value is that call's result, and no input.
+    misread = None if sentence.calls else _MISREAD.search(sentence.text)
     errors = {p.old.type for p in bench.asked if p.old.kind == "raised"}
     if not sentence.values or not (misread or errors or _names_an_error(sentence)):
         return
