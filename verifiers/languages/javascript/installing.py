@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from verifiers import cache
 from verifiers.errors import CannotVerify
 from verifiers.languages.javascript.managers import DOWNLOADS, Manager
-from verifiers.languages.javascript.node import from_registry, registry
+from verifiers.languages.javascript.node import from_registry, public_registries, registry
 from verifiers.languages.javascript.packages import DEPENDENCY_FIELDS, LOCK_FILES, Packages
 from verifiers.languages.toolchain import Toolchain, download_failure, tail, without_logins
 from verifiers.record import Record, digest
@@ -29,7 +30,6 @@ _ADDRESS = re.compile(
     r"""|https?://[^/\s"']+"""
 )
 _RUNS_TESTS = re.compile(r"vitest|vite|jest|mocha|jsdom|happy-dom|tsx|ts-node|ts-jest")
-_YARNS_ADDRESS = re.compile(r"https?://registry\.(yarnpkg\.com|npmjs\.org)(?=/)")
 
 
 class Installed(Record):
@@ -68,9 +68,8 @@ def install(
     """Fill `entry`. A patch starts from that of its `base`."""
     root = packages.root.folder
     trusted = base is None or workspace.case.policy.environment.trust_new_dependencies
-    with workspace.checkout(
-        packages.files.tree if trusted else _tamed(workspace, packages)
-    ) as checkout:
+    tree = packages.files.tree if trusted else _tamed(workspace, packages, manager, node)
+    with workspace.checkout(tree) as checkout:
         for folder in (member.folder for member in packages.members):
             _clear(checkout / folder / "node_modules")
             if base and (base / "tree" / folder / "node_modules").is_dir():
@@ -103,7 +102,7 @@ def _run(
     trusted: bool,
 ) -> Iterator[str]:
     """Download, and then run the install scripts. Yields what the report should mention."""
-    variables = {**node.variables, **_yarn_settings(manager, node, checkout / root)}
+    variables = {**node.variables, **_yarn_settings(workspace, manager, node, checkout / root)}
     run = partial(
         from_registry, workspace, replace(node, variables=variables), tree=checkout, directory=root
     )
@@ -121,10 +120,14 @@ def _run(
         yield "There is no lock file of npm, pnpm or Yarn, so versions may drift."
 
 
-def _tamed(workspace: Workspace, packages: Packages) -> str:
+def _tamed(workspace: Workspace, packages: Packages, manager: Manager, node: Toolchain) -> str:
     """A patch's tree, less all by which it could run code, or reach a host, while downloading."""
     base = Packages(workspace, workspace.case.base)
-    if added := sorted(_addresses(packages) - _addresses(base)):
+    added = sorted(_addresses(packages) - _addresses(base))
+    if added:
+        usual = [registry(node), *public_registries(workspace, node, manager.name)]
+        added = [each for each in added if each not in _ADDRESS.findall(" ".join(usual))]
+    if added:
         raise CannotVerify(
             f"The patch takes a dependency from a new place ({without_logins(added[0])}). To allow "
             "that, set verification.environment.trustNewDependencies."
@@ -142,7 +145,7 @@ def _addresses(packages: Packages) -> set[str]:
     for member in packages.members:
         texts += [json.dumps(member.manifest.get(name)) for name in _FIELDS if name != "bin"]
         texts += [f"github:{v}" for v in member.dependencies.values() if re.match(r"[\w-]+/", v)]
-    return set(_ADDRESS.findall(_YARNS_ADDRESS.sub("", "\n".join(texts))))
+    return set(_ADDRESS.findall("\n".join(texts)))
 
 
 def link_modules(entry: Path, packages: Packages, checkout: Path) -> None:
@@ -197,7 +200,9 @@ def _direct_dependencies(top: Path, packages: Packages) -> Iterator[dict[str, ob
                         raise CannotVerify(f"the installed {name} is damaged: {error}") from error
 
 
-def _yarn_settings(manager: Manager, node: Toolchain, root: Path) -> dict[str, str]:
+def _yarn_settings(
+    workspace: Workspace, manager: Manager, node: Toolchain, root: Path
+) -> dict[str, str]:
     """Yarn reads little of npm's settings, and its lock file holds the public addresses."""
     if manager.name not in ("yarn", "berry"):
         return {}
@@ -207,5 +212,7 @@ def _yarn_settings(manager: Manager, node: Toolchain, root: Path) -> dict[str, s
         named = own.is_file() and re.search(rb"(?m)^npmRegistryServer", own.read_bytes())
         return {} if named else {"YARN_NPM_REGISTRY_SERVER": address}
     if lock.is_file() and not lock.is_symlink():
-        lock.write_text(_YARNS_ADDRESS.sub(lambda _: address, lock.read_text(errors="replace")))
+        hosts = (urlsplit(each).netloc for each in public_registries(workspace, node, manager.name))
+        public = re.compile(rf"https?://({'|'.join(map(re.escape, hosts))})(?=/)")
+        lock.write_text(public.sub(lambda _: address, lock.read_text(errors="replace")))
     return {"YARN_REGISTRY": address}

@@ -137,6 +137,23 @@ def registry(node: Toolchain) -> str:
     return without_logins(done.stdout.strip().rstrip("/"))
 
 
+def public_registries(workspace: Workspace, node: Toolchain, manager: str) -> list[str]:
+    """The addresses that npm, and Yarn 1 if it is the `manager`, use when nothing is set."""
+    programs = [["npm", "--globalconfig=/dev/null"]]
+    programs += [["yarn", "--no-default-rc", "--silent"]] if manager == "yarn" else []
+    addresses = []
+    with TemporaryDirectory(dir=workspace.scratch) as folder:
+        for program in programs:
+            asked = [*program, "config", "get", "registry"]
+            done = download(
+                workspace, node, asked, tree=Path(folder), with_logins=False, network=False
+            )
+            if not (found := re.search(r"(?m)^https?://\S+", done.output)):
+                raise download_failure(f"`{' '.join(asked)}`", done, with_logins=True)
+            addresses.append(found[0])
+    return addresses
+
+
 def _users_settings() -> str:
     named = worker_settings("NPM_CONFIG_USERCONFIG", "npm_config_userconfig").values()
     file = Path(next(iter(named), Path.home() / ".npmrc"))
