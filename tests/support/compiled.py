@@ -24,8 +24,8 @@ class Library:
     def files(self):
         return self.version(False, 2, False)
 
-    def patch(self, *, fixed=True, factor=2):
-        return self.version(fixed, factor, True)
+    def patch(self):
+        return self.version(True, 2, True)
 
 
 GO = Library(

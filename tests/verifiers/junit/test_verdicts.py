@@ -57,14 +57,11 @@ def test_a_good_and_a_bad_patch(swarm, tmp_path, language):
     assert {checks[name] for name in ("intent", "regression", "tamper", "audit")} == {"pass"}
     assert {checks[name] for name in ("mutation", "overfit", "property")} == {"unmeasured"}
 
-    # A broken test is run several times on each side, which takes Maven a minute.
-    if language == "maven":
-        bad = verify(swarm, repo, library.patch(fixed=False), "--only", "regression")
-    else:
-        bad = verify(swarm, repo, library.patch(factor=3), "--only", "regression")
+    # Rust's tests lie in the file that breaks. Elsewhere, editing them would only cost more runs.
+    breaking = library.version(fixed=True, factor=3, tested=language == "rust")
+    bad = verify(swarm, repo, breaking, "--only", "regression")
     assert bad["verdict"] == "reject"
-    culprit = library.acceptance if language == "maven" else library.doubling
-    assert culprit in bad["findings"][0]["message"]
+    assert library.doubling in bad["findings"][0]["message"]
 
 
 def test_any_command_that_writes_junit(swarm, tmp_path):
