@@ -171,6 +171,24 @@ def test_edits_that_configure_tests(path, after, expected):
     assert JAVASCRIPT.configures_tests(path, b'{"version": "1"}', after) == expected
 
 
+def test_tests_are_known_by_what_a_file_holds():
+    tests = b'const f = require("./f");\ndescribe("f", () => {});\n'
+    assert JAVASCRIPT.configures_tests("lib/f_spec.js", tests, b"")
+    assert not JAVASCRIPT.configures_tests("lib/api-spec.js", b"export const test = 1;\n", b"")
+
+
+def test_in_source_tests_move_apart_from_the_code(workspace):
+    form = "export const f = () => {};\nif (import.meta.vitest) {{\n  it('f', () => is({}));\n}}\n"
+    mixed = JAVASCRIPT.with_tests("a.ts", form.format(2, 2).encode(), form.format(1, 1).encode())
+    assert mixed.decode() == form.format(2, 1)
+    assert changed(workspace, form.format(1, 1), form.format(1, 2)) == []
+
+
+@pytest.mark.parametrize(("path", "count"), [("src/doc/a.ts", 1), ("packages/x/docs/a.ts", 0)])
+def test_a_folder_of_the_product_may_be_named_like_a_side_project(workspace, path, count):
+    assert len(changed(workspace, "let a = 1;\n", "let a = 2;\n", path)) == count
+
+
 def _object(items):
     return Group("dict", tuple(Group("pair", (as_key(key), item)) for key, item in items))
 

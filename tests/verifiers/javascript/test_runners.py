@@ -114,7 +114,7 @@ def test_a_patch_in_two_languages_gets_both(projects, tmp_path):
     assert report["layers"]["regression"]["falsifiers"]["regression"]["measured"] == {"tests": 7}
 
 
-@pytest.mark.parametrize("runner", ["vitest", "jest"])
+@pytest.mark.parametrize("runner", ["vitest", "jest", "node"])
 def test_mutants_and_calls_in_a_warm_runner(projects, runner):
     library = LIBRARIES[runner]
     test = library.test("clamp", "low")
@@ -122,6 +122,8 @@ def test_mutants_and_calls_in_a_warm_runner(projects, runner):
         content = lab.read(lab.case.patched, library.source)
         mutants = lab.language.mutants(lab.workspace, lab.functions[0], content)
         (mutant,) = [one for one in mutants if "(false)" in one.after]
+        (harmless,) = [one for one in mutants if "<=" in one.after]
+        assert lab.patched.screen([(harmless, [test]), (mutant, [test])]) == [None, test]
         assert lab.patched.run([test], RunOptions(mutant=mutant))[test].status == "failed"
         (call,) = lab.patched.record([test]).calls[test]
         script = lab.language.script((decode(call.value),))

@@ -37,7 +37,7 @@ from verifiers.workspace import Workspace
 
 _OWNED = re.compile(r"\.([cm]?[jt]sx?|vue|svelte|snap)$|(^|/)(package|tsconfig[\w.-]*)\.json$")
 _NOT_PRODUCT = re.compile(
-    r"(^|/)(docs?|examples?|bench(marks?)?|scripts|dist|website)/"
+    r"^((?!(src|lib)/)[^/]+/)*(docs?|examples?|bench(marks?)?|scripts|dist|website)/"
     r"|\.(config|min|stories|bench|setup)\.\w+$|(^|/)(\.|setupTests)"
 )
 
@@ -69,6 +69,9 @@ class JavaScript(Language):
     def configures_tests(self, path: str, before: bytes, after: bytes) -> bool:
         return settings.configures_tests(path, before, after)
 
+    def with_tests(self, path: str, code: bytes, tests: bytes) -> bytes:
+        return titles.with_tests(code, tests) if is_source(path) else code
+
     def is_test_module(self, path: str) -> bool:
         return is_test_module(path)
 
@@ -78,7 +81,7 @@ class JavaScript(Language):
     def functions(
         self, workspace: Workspace, file: ChangedFile, before: bytes, after: bytes
     ) -> list[Function]:
-        if not is_source(file.path) or _NOT_PRODUCT.search(file.path):
+        if not is_source(file.path) or _NOT_PRODUCT.search(file.path) or titles.only_tests(after):
             return []
         return syntax.changed_functions(file, before, after)
 

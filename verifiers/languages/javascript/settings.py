@@ -4,9 +4,11 @@ import json
 import posixpath
 import re
 
-from verifiers.languages.javascript.packages import Packages, is_test_module
+from verifiers.languages.javascript.packages import Packages, is_source, is_test_module
 from verifiers.languages.javascript.suites import find_suites
+from verifiers.languages.javascript.titles import only_tests
 from verifiers.languages.javascript.writing import Style
+from verifiers.paths import is_test_file
 from verifiers.workspace import Workspace
 
 _SETTINGS_FILE = re.compile(
@@ -18,7 +20,9 @@ _SETTINGS_FILE = re.compile(
 def configures_tests(path: str, before: bytes, after: bytes) -> bool:
     if posixpath.basename(path) == "package.json":
         return bool(before and after) and _test_settings(before) != _test_settings(after)
-    return bool(_SETTINGS_FILE.search(path))
+    # Tests under a name such as `parse_spec.js` must also stay as the base has them.
+    is_unnamed_test = is_source(path) and not is_test_file(path) and only_tests(before or after)
+    return is_unnamed_test or bool(_SETTINGS_FILE.search(path))
 
 
 def _test_settings(content: bytes) -> object:

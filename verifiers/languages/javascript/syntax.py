@@ -114,11 +114,20 @@ def _is_definition(node: Node) -> bool:
     return not (inner and inner.type in FUNCTIONS)
 
 
+def holds_inline_tests(node: Node) -> bool:
+    return node.type == "if_statement" and text(field(node, "condition")) == "(import.meta.vitest)"
+
+
+def _outside_definitions(root: Node) -> Iterator[Node]:
+    found = walk(root, lambda node: not (_is_definition(node) or holds_inline_tests(node)))
+    return (node for node in found if not holds_inline_tests(node))
+
+
 @lru_cache(maxsize=64)
 def definitions(content: bytes) -> dict[str, Node]:
     """Functions and methods by dotted name. One inside a function is a part of that function."""
     found, seen = {}, Counter[str]()
-    for node in filter(_is_definition, walk(parse(content), lambda n: not _is_definition(n))):
+    for node in filter(_is_definition, _outside_definitions(parse(content))):
         seen[name := _name(node)] += 1
         found[name if seen[name] == 1 else f"{name}#{seen[name]}"] = node
     return found
@@ -150,7 +159,7 @@ def statements(scope: Node) -> list[Node]:
     """Those of a function, after the function itself, or those outside any function."""
     if scope.parent:
         return [scope, *filter(is_statement, walk(scope))]
-    outside = walk(scope, lambda node: not _is_definition(node))
+    outside = _outside_definitions(scope)
     return [node for node in outside if is_statement(node) and _is_computation(node)]
 
 

@@ -1,4 +1,4 @@
-"""Finds a test in its file by its titles."""
+"""Finds the tests in a file, and one of them by its titles."""
 
 import re
 from functools import lru_cache
@@ -32,6 +32,31 @@ def test_source(content: bytes, test: str) -> tuple[int, str] | None:
         return None
     node = nodes[min(index, len(nodes) - 1)]
     return syntax.line_of(node), syntax.text(node)
+
+
+def only_tests(content: bytes) -> bool:
+    """Whether this is a file of tests, whatever its name says."""
+    top = syntax.parts(syntax.parse(content))
+    calls = (syntax.parts(node)[0] for node in top if node.type == "expression_statement")
+    return any(_is_declaration(call) and _has_title_and_body(call) for call in calls) and not (
+        re.search(rb"(?m)^(export|module\.exports|exports\.)", content)
+    )
+
+
+def _has_title_and_body(call: Node) -> bool:
+    given = syntax.parts(syntax.field(call, "arguments"))
+    return len(given) > 1 and given[-1].type in syntax.FUNCTIONS
+
+
+def with_tests(code: bytes, tests: bytes) -> bytes:
+    """Vitest's in-source tests stand in blocks under `if (import.meta.vitest)`."""
+    own, others = (
+        list(filter(syntax.holds_inline_tests, syntax.parts(syntax.parse(content))))
+        for content in (code, tests)
+    )
+    blocks = [syntax.text(node) for node in others]
+    edits = [(node.start_byte, node.end_byte, blocks.pop(0) if blocks else "") for node in own]
+    return syntax.edited(code, [*edits, *((len(code), len(code), f"\n{b}\n") for b in blocks)])
 
 
 @lru_cache(maxsize=16)

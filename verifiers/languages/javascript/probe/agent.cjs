@@ -3,7 +3,7 @@
 
 const assert = require("assert");
 const childProcess = require("child_process");
-const { openSync, closeSync, readFileSync, writeSync } = require("fs");
+const { openSync, closeSync, existsSync, readFileSync, writeSync } = require("fs");
 const { syncBuiltinESMExports } = require("module");
 const path = require("path");
 const { stripVTControlCharacters } = require("util");
@@ -43,7 +43,7 @@ class Agent {
     Object.defineProperty(global, "__swarm", { value, configurable: true });
     // A module that stays loaded keeps the object that it first found.
     if (!global.__stryker__) Object.defineProperty(global, "__stryker__", { value: {} });
-    Object.assign(global.__stryker__, stryker);
+    this.stryker = Object.assign(global.__stryker__, stryker);
     for (const env of [process.env, global.process.env]) {
       if (mutant) env.__STRYKER_ACTIVE_MUTANT__ = mutant;
       else delete env.__STRYKER_ACTIVE_MUTANT__;
@@ -60,6 +60,7 @@ class Agent {
 
   load(file) {
     this.enter(this.relative(file));
+    this.runsAhead = Boolean(this.job.aheadUntil) && !existsSync(this.job.aheadUntil);
     this.emit({ loading: this.file });
   }
 
@@ -80,6 +81,7 @@ class Agent {
     this.declared.set(name, count);
     const test = wellFormed(count > 1 ? `${name}[${count}]` : name);
     if (this.job.mode === "collect") this.emit({ tests: [test] });
+    if (this.runsAhead) this.wanted.add(test);
     return test;
   }
 
@@ -113,6 +115,15 @@ class Agent {
       return () => require("./caller.cjs").serveCalls(this, realm).finally(() => (this.stopped = true));
     }
     return null;
+  }
+
+  /** A test's own body, or what tries mutants on it. One that takes a callback cannot be repeated. */
+  screened(test, body) {
+    if (!this.job.trials || !body || body.length) return body;
+    const agent = this;
+    return function () {
+      return require("./screening.cjs").screen(agent, test, () => body.call(this));
+    };
   }
 
   finish(test, status, error) {

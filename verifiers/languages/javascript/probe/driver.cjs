@@ -8,6 +8,7 @@ const os = require("os");
 const path = require("path");
 const { StringDecoder } = require("string_decoder");
 
+const ANY_TEST = "";
 const POLL_MS = 10;
 const TICKS_PER_SECOND = 100;
 // The compiler and the collector work in threads whose time no test controls.
@@ -172,7 +173,7 @@ function follow(state, event, limits) {
   if (event.parked) state.parked = event.parked;
   if (event.started) {
     state.running = event.started;
-    const seconds = limits[event.started];
+    const seconds = limits[event.started] || limits[ANY_TEST];
     state.watch = seconds && { pid: event.pid, limit: event.cpu + seconds + CPU_SLACK_SECONDS };
   } else if (event.test === state.running) {
     state.running = state.watch = null;
@@ -193,4 +194,4 @@ function reader(descriptor, listen) {
   };
 }
 
-module.exports = { Driver, spentSeconds };
+module.exports = { ANY_TEST, Driver, spentSeconds };

@@ -5,10 +5,11 @@
 const childProcess = require("child_process");
 const fs = require("fs");
 const readline = require("readline");
-const { Driver, spentSeconds } = require("./driver.cjs");
+const { ANY_TEST, Driver, spentSeconds } = require("./driver.cjs");
 
 // Jest keeps memory for each file that it has run, so a long run is made of several jobs.
 const FILES_PER_JOB = 40;
+const AHEAD_SECONDS = 10;
 
 let root, drivers, plain;
 const originals = new Map();
@@ -81,17 +82,45 @@ function* batches(files, alone = new Set()) {
 }
 
 async function collect(request) {
-  const [tests, reached, broken] = [new Set(), new Set(), {}];
+  const parts = [];
   for (const [driver, files] of batches(request.files)) {
-    const ending = await driver.work({ mode: "collect", files }, (event) => {
-      for (const test of event.tests || []) tests.add(test);
-      for (const place of event.loaded || []) reached.add(place);
-      if ("broken" in event) broken[event.file] = event.broken;
-    });
-    if (ending.how) broken[ending.loading] = broken[ending.loading] || ending.reason;
+    const runsAhead = request.ahead && ["vitest", "jest"].includes(driver.suite.runner);
+    const part = runsAhead && (await listAndRun(driver, files));
+    parts.push(part || (await list(driver, { files }, () => {})));
   }
-  send({ collection: { tests: [...tests], reached: [...reached], broken } });
+  const all = (name) => [...new Set(parts.flatMap((part) => part[name]))];
+  const merged = (name) => Object.assign({}, ...parts.map((part) => part[name]));
+  send({ collection: { tests: all("tests"), reached: all("reached"), broken: merged("broken") }, ahead: merged("results") });
   return "";
+}
+
+async function list(driver, job, listen) {
+  const [tests, reached, broken] = [[], new Set(), {}];
+  const ending = await driver.work({ ...job, mode: "collect" }, (event) => {
+    tests.push(...(event.tests || []));
+    for (const place of event.loaded || []) reached.add(place);
+    if ("broken" in event) broken[event.file] = event.broken;
+    listen(event);
+  });
+  if (ending.how) broken[ending.loading] = broken[ending.loading] || ending.reason;
+  return { tests, reached: [...reached], broken, isWhole: !ending.how };
+}
+
+/**
+ * Loading a file often costs more than its tests, so they run as it is listed. Once they have
+ * taken some time, a file appears that ends this. A lost process leaves nothing to rely on.
+ */
+async function listAndRun(driver, files) {
+  const [aheadUntil, results] = [`${driver.folder}/enough`, {}];
+  let seconds = 0;
+  fs.rmSync(aheadUntil, { force: true });
+  const part = await list(driver, { files, aheadUntil, limits: { [ANY_TEST]: AHEAD_SECONDS } }, ({ test, result }) => {
+    if (result) send({ started: test });
+    if (result && results[test]?.status !== "failed") results[test] = result;
+    seconds += result?.seconds || 0;
+    if (seconds > AHEAD_SECONDS) fs.writeFileSync(aheadUntil, "");
+  });
+  return part.isWhole && { ...part, results };
 }
 
 async function run(request) {
@@ -137,6 +166,22 @@ async function run(request) {
           files.push(...batch.filter((file) => file !== ending.loading && untouched(file)));
         }
       }
+    }
+  }
+  return "";
+}
+
+/** A file at a time, with the mutants that are still alive. A process that ends proves nothing. */
+async function screen({ files, trials, seconds }) {
+  for (const file of files) {
+    const tests = Object.values(trials).flat().filter((test) => test.startsWith(`${file}::`));
+    const limits = Object.fromEntries(tests.map((test) => [test, seconds]));
+    for (const [driver] of tests.length ? batches([file]) : []) {
+      await driver.work({ mode: "run", files: [file], tests, trials, limits, quick: true }, (event) => {
+        if (event.started) send({ started: event.started });
+        if (event.killer) send(event);
+        if (event.killer) delete trials[event.killed];
+      });
     }
   }
   return "";
@@ -201,7 +246,7 @@ async function answer(request) {
   } else if (problem) {
     send({ broken: problem });
   } else {
-    done = await { collect, run, record, call }[request.op](request);
+    done = await { collect, run, screen, record, call }[request.op](request);
   }
   send({ done, cpu: Math.max(0, spentSeconds() - before) });
 }

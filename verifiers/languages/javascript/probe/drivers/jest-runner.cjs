@@ -44,6 +44,7 @@ module.exports = (globalConfig, config, environment, runtime, file, ...rest) => 
         const id = agent.declare(file, titles);
         if (!agent.wants(id)) test.mode = "skip";
         else ids.set(test, id);
+        test.fn = agent.screened(id, test.fn);
         if (body) Object.assign(test, { fn: body, failing: false, timeout: NO_TIMEOUT });
       }
       testsOf.set(file, [...ids.values()]);

@@ -46,6 +46,7 @@ function choose(suite, realm) {
   for (const test of tests(suite)) {
     const id = agent.declare(test.file, test.titlePath());
     if (agent.wants(id)) ids.set(test, id);
+    test.fn = agent.screened(id, test.fn);
     if (body && test.fn) Object.assign(test, { fn: body, async: 0, sync: true }).timeout(0);
   }
   agent.loaded();

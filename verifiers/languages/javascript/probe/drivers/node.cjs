@@ -28,6 +28,7 @@ function takeOver(agent, Test, file) {
     const id = idOf(this);
     if (id && agent.wants(id)) {
       const body = this.skipped ? null : agent.body({ load: require("./common.cjs").loadNatively });
+      this.fn = agent.screened(id, this.fn);
       if (body) Object.assign(this, { fn: body, timeout: null });
       agent.start(id);
     } else if (id || (kind(this) === "TestHook" && agent.job.mode === "collect")) {

@@ -5,6 +5,8 @@ import * as vitest from "vitest";
 
 const agent = createRequire(import.meta.url)("../agent.cjs");
 const Runner = vitest.TestRunner || (await import("vitest/runners")).VitestTestRunner;
+// Newer releases lack this module, so Vite must not look for it ahead of time.
+const SUITE = "vitest/suite";
 const STATUSES = { pass: "passed", fail: "failed" };
 
 /** Name each test, and skip the groups in which none is wanted, with their hooks. */
@@ -26,6 +28,12 @@ function* tests(task) {
   for (const child of task.tasks || []) yield* tests(child);
 }
 
+async function screen(test) {
+  const bodyOf = Runner.getTestFn || (await import(SUITE)).getFn;
+  const body = bodyOf(test);
+  return agent.screened(test.meta.swarm, () => body())();
+}
+
 export default class extends Runner {
   async importFile(file, source) {
     if (source === "collect") agent.load(file);
@@ -39,7 +47,7 @@ export default class extends Runner {
     const resolve = (name) => (name.startsWith(".") ? `${agent.job.root}/${name.slice(2)}` : name);
     const load = (name) => (modules.import || modules.executeId).call(modules, resolve(name));
     const body = agent.body({ load, reset: () => vitest.vi.resetModules(), expect: vitest.expect });
-    this.runTask = body || undefined;
+    this.runTask = body || (agent.job.trials && screen) || undefined;
     return super.onBeforeCollect?.(files);
   }
 
