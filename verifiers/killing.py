@@ -24,25 +24,23 @@ class Hunter:
         self.passing = {t: result for t, result in survey.results.items() if survey.passed(t)}
         self.acceptance = set(acceptance_candidates(lab))
         self.kills: Counter[str] = Counter()
-        self._screened_out: set[int] = set()
         self.unfit: set[str] = set()
         self._reaching: dict[int, list[str]] = {}
         self._first_of_file = {
             file_of(t): each.seconds for t, each in reversed(self.passing.items())
         }
 
-    def screen(self, mutants: list[Mutant]) -> None:
-        """Settle at once the many mutants that a quick test kills."""
+    def screen(self, mutants: list[Mutant]) -> list[Mutant]:
+        """The many mutants that a quick test kills, settled at once."""
         trials = []
         for mutant in (each for each in mutants if each.unit is not None):
             reaching = self._tests_reaching(self.lab.change.place(mutant.path, mutant.line))
             quick = [t for t in self._ranked(reaching) if self.passing[t].seconds < _QUICK_SECONDS]
             trials += [(mutant, self._spread(quick))] if quick else []
         killers = self.lab.patched.screen(trials) if trials else []
-        for (mutant, _), killer in zip(trials, killers, strict=True):
-            if killer in self.passing:
-                self._screened_out.add(id(mutant))
-                self.kills[killer] += 1
+        self.kills.update(killer for killer in killers if killer and killer in self.passing)
+        pairs = zip(trials, killers, strict=True)
+        return [mutant for (mutant, _), killer in pairs if killer in self.passing]
 
     @staticmethod
     def _spread(tests: list[str]) -> list[str]:
@@ -51,8 +49,6 @@ class Hunter:
         return tests[: _FIRST_TRY // 2] + rest[:: 1 + len(rest) // (_FIRST_TRY // 2)]
 
     def fate(self, mutant: Mutant) -> Fate:
-        if id(mutant) in self._screened_out:
-            return "killed"
         place = self.lab.change.place(mutant.path, mutant.line)
         direct = self._tests_reaching(place)
         if mutant.unit is not None:

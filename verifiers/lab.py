@@ -11,8 +11,8 @@ from verifiers.git import GitError
 from verifiers.languages.language import Language
 from verifiers.languages.session import RunOptions, Session
 from verifiers.record import digest
-from verifiers.survey import Survey, TestResult, merge_shards
-from verifiers.testids import files_of
+from verifiers.survey import Rerun, Survey, TestResult, merge_shards
+from verifiers.testids import file_of, files_of
 from verifiers.trees import overlay, with_contents
 from verifiers.workspace import Workspace
 
@@ -86,28 +86,35 @@ class Lab:
         tree = overlay(repository, code, tests, {*change.test_files, *change.test_configuration})
         return with_contents(repository, tree, inline)
 
-    def trusted_survey(self, files: list[str] | None, left_out: Set[str] = frozenset()) -> Survey:
-        """The base's tests in `files`, or all, on the patch's code. A machine runs them once."""
+    def trusted_survey(self, base_tests: Sequence[str], left_out: Set[str] = frozenset()) -> Rerun:
+        """The base's tests that the patch's edits to tests could alter, run on the patch's code.
+
+        A machine works this out once for a verification.
+        """
 
         def write(folder: Path) -> None:
-            collection = self.trusted.collect(files)
-            results = self.trusted.run(
-                [t for t in collection.tests if t not in left_out], RunOptions()
-            )
-            survey = Survey(
-                language=self.language.name,
-                tree=self.trusted_tree,
-                collection=collection,
-                results=results,
-            )
-            (folder / "survey.json").write_text(survey.model_dump_json())
+            affected = self._affected_by_test_edits(base_tests)
+            tests = [
+                test
+                for test in base_tests
+                if test not in left_out and (affected is None or file_of(test) in affected)
+            ]
+            rerun = Rerun(asked=tuple(tests))
+            if tests:
+                listed = self.trusted.collect(None if affected is None else files_of(tests)).tests
+                results = self.trusted.run([t for t in listed if t not in left_out], RunOptions())
+                rerun = Rerun(asked=tuple(tests), listed=listed, results=results)
+            (folder / "rerun.json").write_text(rerun.model_dump_json())
 
-        name = digest(self.language.name, files, sorted(left_out))[:16]
+        change = self.change
+        if not (change.test_files or change.inline_tests or change.test_configuration):
+            return Rerun()
+        name = digest(self.language.name, sorted(left_out))[:16]
         folder = cache.entry(self.workspace.scratch, "trusted", name, write, user=None)
-        return Survey.model_validate_json((folder / "survey.json").read_bytes())
+        return Rerun.model_validate_json((folder / "rerun.json").read_bytes())
 
-    def affected_by_test_edits(self, base_tests: Sequence[str]) -> set[str] | None:
-        """The base's test files whose results the patch's edits to tests could alter, or all."""
+    def _affected_by_test_edits(self, base_tests: Sequence[str]) -> set[str] | None:
+        """Test files, or None for all."""
         change, repository = self.change, self.workspace.repository
         if change.test_configuration:
             return None

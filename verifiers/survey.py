@@ -66,6 +66,14 @@ class Survey(Record):
         return test in self.results and self.results[test].status == "passed"
 
 
+class Rerun(Record):
+    """The base's tests that were `asked` for again, and what their files `listed` this time."""
+
+    asked: tuple[str, ...] = ()
+    listed: tuple[str, ...] = ()
+    results: dict[str, TestResult] = {}
+
+
 def merge_shards(shards: Iterable[Survey]) -> Survey:
     first, *rest = shards
     results, deferred = dict(first.results), list(first.deferred)

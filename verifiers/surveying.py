@@ -35,10 +35,8 @@ def _warm_up(lab: Lab, base_tests: tuple[str, ...]) -> None:
     edited = list(filter(lab.language.is_test_module, lab.change.test_files))
     if edited and not lab.case.options.fail_to_pass:
         lab.challenged.collect(edited)
-    affected = lab.affected_by_test_edits(base_tests)
-    files = [path for path in files_of(base_tests) if affected is None or path in affected]
-    if files and not lab.case.policy.tests.defer_after_seconds:
-        lab.trusted_survey(None if affected is None else files)
+    if not lab.case.policy.tests.defer_after_seconds:
+        lab.trusted_survey(base_tests)
 
 
 def survey_patch(lab: Lab, shard: int, shards: int) -> tuple[Survey, Glance]:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from verifiers.case import Case
-from verifiers.change import Change
+from verifiers.change import Change, Function
+from verifiers.findings import Outcome, combined, unmeasured
 from verifiers.lab import Lab
 from verifiers.languages import languages
+from verifiers.languages.session import Unsupported
 from verifiers.leads import Exchange
 from verifiers.member import Member
 from verifiers.proposals import Proposal
@@ -47,6 +49,17 @@ class Trial:
             Lab(self.workspace, self.change, languages()[name], self.surveys)
             for name in self.change.environments
         ]
+
+    def in_each_lab(self, work: Callable[[Lab, list[Function]], Outcome]) -> Outcome:
+        """`work` gets the member's own functions. What a language cannot do is unmeasured."""
+        outcomes, targets = [], self.member.targets
+        for lab in self.labs:
+            functions = [each for each in lab.functions if not targets or each.key in targets]
+            try:
+                outcomes.append(work(lab, functions))
+            except Unsupported as reason:
+                outcomes.append(unmeasured(lab.language.name, str(reason)))
+        return combined(outcomes)
 
     def close(self) -> float:
         """Hand back the sessions, and give the CPU seconds spent in them."""

@@ -16,16 +16,20 @@ class Shelf(dict):
     remember = dict.__setitem__
 
 
-def workspace_for(repo, files, cache, name="test"):
-    """Workspaces with one repository `name` share their environments."""
+def workspace_of(repo, case, cache):
     return Workspace(
-        case=make_case(repo, files).model_copy(update={"repository": name}),
+        case=case,
         repository=repo.repository,
         sandbox=sandbox.choose(None, cache),
         cache=cache,
         scratch=Path(tempfile.mkdtemp(dir=repo.path.parent)),
         shelf=Shelf(),
     )
+
+
+def workspace_for(repo, files, cache, name="test"):
+    """Workspaces with one repository `name` share their environments."""
+    return workspace_of(repo, make_case(repo, files).model_copy(update={"repository": name}), cache)
 
 
 def lab_for(repo, files, cache, name="test"):

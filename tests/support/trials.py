@@ -6,13 +6,12 @@ from contextlib import suppress
 from functools import cached_property
 from textwrap import dedent
 
+from tests.support.labs import workspace_of
 from tests.support.repos import make_case, make_repo
 from verifiers import steps
 from verifiers.member import Member
 from verifiers.policy import Policy
-from verifiers.sandbox import choose
 from verifiers.trial import Trial
-from verifiers.workspace import Workspace
 
 
 class Notices(list):
@@ -31,10 +30,6 @@ class Notices(list):
         self.followed.append(lead)
 
 
-class Shelf(dict):
-    recall, remember = dict.get, dict.__setitem__
-
-
 def _dedented(files):
     return {path: text and dedent(text).lstrip("\n") for path, text in files.items()}
 
@@ -47,15 +42,8 @@ class Rig:
             "reference": reference and self.repo.tree(_dedented(reference)),
             "rivals": tuple(self.repo.tree(_dedented(rival)) for rival in rivals),
         }
-        (folder / "scratch").mkdir()
-        self.workspace = Workspace(
-            case=make_case(self.repo, _dedented(patch), **options).model_copy(update=others),
-            repository=self.repo.repository,
-            sandbox=choose(None, folder / "cache"),
-            cache=folder / "cache",
-            scratch=folder / "scratch",
-            shelf=Shelf(),
-        )
+        case = make_case(self.repo, _dedented(patch), **options).model_copy(update=others)
+        self.workspace = workspace_of(self.repo, case, folder / "cache")
         self.exchange = Notices()
 
     @cached_property

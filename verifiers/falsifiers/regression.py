@@ -72,23 +72,14 @@ class Comparison:
     def _trusted_results(self) -> dict[str, TestResult | None]:
         """For each test of the base, how its own form does on the patch's code."""
         tests = [test for test in self.base.tests if test not in self.deferred]
-        affected = self.lab.affected_by_test_edits(self.base.tests)
-        rerun = [test for test in tests if affected is None or file_of(test) in affected]
+        rerun = self.lab.trusted_survey(self.base.tests, self.deferred)
         results: dict[str, TestResult | None] = {test: self.results.get(test) for test in tests}
-        listed = set(self.patch.tests) - set(rerun)
-        if rerun:
-            trusted = self.lab.trusted_survey(
-                None if affected is None else files_of(rerun), self.deferred
-            )
-            collection, ran = trusted.collection, trusted.results
-            results |= {test: ran.get(test) for test in rerun}
-            listed |= set(collection.tests)
-        else:
-            ran = {}
+        results |= {test: rerun.results.get(test) for test in rerun.asked}
+        listed = (set(self.patch.tests) - set(rerun.asked)) | set(rerun.listed)
         # Ids can hold values of the code under test, so a case may only have changed its name.
         passing = Counter(
             without_case(test)
-            for test, result in (self.results | ran).items()
+            for test, result in (self.results | rerun.results).items()
             if result.status == "passed" and test not in results
         )
         for test in [test for test in results if test not in listed]:

@@ -123,10 +123,6 @@ class Language(ABC):
     def script(self, scenario: Scenario) -> Script:
         raise Unsupported(f"calls cannot be written in {self.name}")
 
-    def shown(self, value: Value) -> Value:
-        """An expression for the visible state of an object."""
-        return value
-
     def written_test(
         self, workspace: Workspace, name: str, scenario: Scenario, expected: Sequence[Expectation]
     ) -> str:

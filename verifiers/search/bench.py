@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from verifiers.acceptance import acceptance_candidates, touched_files
 from verifiers.change import Function
-from verifiers.findings import Outcome, combined, unmeasured
+from verifiers.findings import Outcome
 from verifiers.lab import Lab
 from verifiers.languages.session import Mutant, Recording, Replay, Session, Unsupported
 from verifiers.search.goal import Goal
@@ -23,18 +23,12 @@ _BUILT_IN_NAMES = {"len", "int", "float", "str", "list", "dict", "set", "tuple",
 
 
 def on_each_bench(trial: Trial, work: Callable[["Bench"], Outcome]) -> Outcome:
-    outcomes = []
-    for lab in trial.labs:
-        targets = trial.member.targets
-        functions = [each for each in lab.functions if not targets or each.key in targets]
+    def on_bench(lab: Lab, functions: list[Function]) -> Outcome:
         if not functions:
-            outcomes.append(unmeasured(lab.language.name, "no function that can be called changes"))
-            continue
-        try:
-            outcomes.append(work(Bench(lab, functions)))
-        except Unsupported as reason:
-            outcomes.append(unmeasured(lab.language.name, str(reason)))
-    return combined(outcomes)
+            raise Unsupported("no function that can be called changes")
+        return work(Bench(lab, functions))
+
+    return trial.in_each_lab(on_bench)
 
 
 @dataclass
@@ -73,12 +67,15 @@ class Bench:
         own = [seed for seed in every if not seed.reached or self._matters(seed.reached)]
         return [seed for number, seed in enumerate(own) if number < _MOST_SEEDS or not seed.test]
 
+    @cached_property
+    def _acceptance(self) -> set[str]:
+        return set(acceptance_candidates(self.lab))
+
     def _seeds(self) -> list[Seed]:
         """The acceptance tests' come first, and the calls that the goal quotes last."""
-        acceptance = set(acceptance_candidates(self.lab))
         recorded = sorted(
             seeds_of(self.recorded, reaching_only=not self._everywhere),
-            key=lambda seed: seed.test not in acceptance,
+            key=lambda seed: seed.test not in self._acceptance,
         )
         quoted = [self.resolved(each.call) for each in self.goal.calls]
         distinct: dict[str, Seed] = {}
@@ -105,9 +102,10 @@ class Bench:
     @cached_property
     def accepted_by(self) -> list[tuple[str, Pair]]:
         """The first few asked changes that an acceptance test makes, with that test."""
-        acceptance = set(acceptance_candidates(self.lab))
         found = [
-            (s.test, pair) for s, pair in self.baseline if pair.differs and s.test in acceptance
+            (seed.test, pair)
+            for seed, pair in self.baseline
+            if pair.differs and seed.test in self._acceptance
         ]
         return found[:_MOST_ASKED]
 
