@@ -10,17 +10,19 @@ from verifiers.record import Record, digest
 # The sources of leads that were known before the verification began.
 EARLIER_PATCH, RIVAL_PATCH = "an earlier patch", "a rival patch"
 
+LeadKind = Literal["survivor", "input", "counterexample", "literal"]
+
 
 class Lead(Record):
     """A hint about one function (`Function.key`). It is plain data, and proves nothing.
 
     - `survivor`: a mutant that no test noticed, at `line`.
-    - `input`: arguments that reached new code.
+    - `input`: arguments that reached new code, or that tell a surviving mutant from the patch.
     - `counterexample`: arguments that broke something, now or in an earlier patch.
     - `literal`: a suspicious constant of the diff, at `line`, with its source text as `data`.
     """
 
-    kind: Literal["survivor", "input", "counterexample", "literal"]
+    kind: LeadKind
     source: str
     function: str = ""
     line: int | None = None

@@ -4,18 +4,22 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import cycle
 from random import Random
 
 from verifiers.change import Function
 from verifiers.errors import CannotVerify
-from verifiers.findings import Finding, MutantTally, Outcome, Unmeasured, combined, unmeasured
+from verifiers.findings import Finding, MutantTally, Outcome, Unmeasured, unmeasured
 from verifiers.killing import Hunter
 from verifiers.lab import Lab
 from verifiers.languages.language import JudgedMutant
 from verifiers.languages.session import Mutant, Unsupported
 from verifiers.leads import Lead
+from verifiers.member import Member
 from verifiers.search import survivors
 from verifiers.search.bench import Bench
+from verifiers.search.evidence import publish_input
 from verifiers.search.variation import Varier
 from verifiers.trial import Trial
 
@@ -25,28 +29,20 @@ _VARIATIONS, _MOST_SHOWN = 400, 20
 
 
 def run(trial: Trial) -> Outcome:
-    outcomes = []
-    for lab in trial.labs:
-        try:
-            outcomes.append(_measure(trial, lab))
-        except Unsupported as reason:
-            outcomes.append(unmeasured(lab.language.name, str(reason)))
-    return combined(outcomes)
+    return trial.in_each_lab(partial(_measure, trial))
 
 
-def _measure(trial: Trial, lab: Lab) -> Outcome:
+def _measure(trial: Trial, lab: Lab, functions: list[Function]) -> Outcome:
     member = trial.member
     judged = None if member.shard else lab.language.judged_mutants(lab.workspace, lab.case.patched)
     if judged is not None:
         return _of_other_tool(judged)
-    functions = [f for f in lab.functions if not member.targets or f.key in member.targets]
     mutants = _sample(trial, lab, functions)
     if not mutants:
         return unmeasured(lab.language.name, "the changed lines have nothing to mutate")
     hunter, deadline = Hunter(lab), time.monotonic() + member.seconds
-    hunter.screen(mutants)
-    fates: dict[str, list[Mutant]] = defaultdict(list)
-    for mutant in mutants:
+    fates: dict[str, list[Mutant]] = defaultdict(list, killed=hunter.screen(mutants))
+    for mutant in [each for each in mutants if each not in fates["killed"]]:
         if time.monotonic() > deadline:
             raise CannotVerify("mutation ran out of time; raise verification.tests.timeoutSeconds")
         fates[hunter.fate(mutant)].append(mutant)
@@ -60,10 +56,9 @@ def _measure(trial: Trial, lab: Lab) -> Outcome:
     if alive and killed < wanted * (killed + len(findings)):
         with suppress(Unsupported):
             _examine(trial, Bench(lab, functions), alive, findings)
-    for mutant in (
-        m for m in alive if id(m) in findings and "test" not in findings[id(m)].evidence
-    ):
-        trial.exchange.publish(_lead(mutant))
+    for mutant in alive:
+        if id(mutant) not in findings or "test" not in findings[id(mutant)].evidence:
+            trial.exchange.publish(_lead(mutant))
     return Outcome(
         findings=tuple(_one_for_each_unreached_line(list(findings.values())))[
             : _MOST_SHOWN // member.shards
@@ -85,7 +80,7 @@ def _sample(trial: Trial, lab: Lab, functions: list[Function]) -> list[Mutant]:
     member, random = trial.member, Random(trial.member.seed)
     every = [
         mutant
-        for function in functions[member.shard :: member.shards]
+        for function in _part_of(functions, member)
         for mutant in lab.language.mutants(
             lab.workspace, function, lab.read(lab.case.patched, function.path)
         )
@@ -96,6 +91,14 @@ def _sample(trial: Trial, lab: Lab, functions: list[Function]) -> list[Mutant]:
     cold = list({(m.path, m.line): m for m in random.sample(cold, len(cold))}.values())
     chosen += random.sample(cold, min(len(cold), _MOST_NEEDING_AN_IMPORT))
     return sorted(chosen, key=lambda mutant: (mutant.path, mutant.line, mutant.text))
+
+
+def _part_of(functions: list[Function], member: Member) -> Iterator[Function]:
+    """Shards take the changed lines in turn, so that one large function is spread too."""
+    turns = cycle(range(member.shards))
+    for function in functions:
+        if lines := tuple(n for n in function.changed_lines if next(turns) == member.shard):
+            yield function.model_copy(update={"changed_lines": lines})
 
 
 def _examine(trial: Trial, bench: Bench, alive: list[Mutant], findings: dict[int, Finding]) -> None:
@@ -110,7 +113,8 @@ def _examine(trial: Trial, bench: Bench, alive: list[Mutant], findings: dict[int
         inputs = survivors.reaching(bench, mutant, runs)
         if pair := survivors.exposing(bench, mutant, inputs):
             findings[id(mutant)] = survivors.survivor(mutant, exposed=(bench, pair))
-        elif survivors.could_tell(inputs):
+            publish_input(trial, bench, pair.scenario, pair.before)
+        elif survivors.could_tell(bench, mutant, inputs):
             del findings[id(mutant)]
 
 

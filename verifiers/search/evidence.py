@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 
 from pydantic import JsonValue
 
+from verifiers.change import Function
 from verifiers.falsifiers import catalog
 from verifiers.findings import Effect, Finding, Severity
 from verifiers.languages.language import Expectation
-from verifiers.leads import Lead
+from verifiers.languages.session import Replay
+from verifiers.leads import Lead, LeadKind
 from verifiers.search.bench import Bench
 from verifiers.search.pairs import Pair, described
 from verifiers.search.slots import callee_of
@@ -43,6 +45,23 @@ def quoted(bench: Bench, scenario: Scenario) -> str:
     return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."
 
 
+def publish_input(trial: Trial, bench: Bench, scenario: Scenario, replay: Replay) -> None:
+    trial.exchange.publish(_lead("input", trial, bench, scenario, *bench.place(replay)))
+
+
+def _lead(
+    kind: LeadKind, trial: Trial, bench: Bench, scenario: Scenario, function: Function, line: int
+) -> Lead:
+    return Lead(
+        kind=kind,
+        source=trial.member.falsifier,
+        function=function.key,
+        line=line,
+        summary=quoted(bench, scenario),
+        data=to_text(scenario),
+    )
+
+
 def report(trial: Trial, bench: Bench, objection: Objection) -> Finding:
     """Other members hear of each input that stops the patch."""
     pair, language = objection.pair, bench.lab.language
@@ -67,14 +86,7 @@ def report(trial: Trial, bench: Bench, objection: Objection) -> Finding:
         evidence["expected"] = described(wanted)
     if objection.effect != "note":
         evidence["test"] = language.written_test(bench.lab.workspace, name, pair.scenario, expected)
-        lead = Lead(
-            kind="counterexample",
-            source=trial.member.falsifier,
-            function=function.key,
-            line=line,
-            summary=quoted(bench, pair.scenario),
-            data=to_text(pair.scenario),
-        )
+        lead = _lead("counterexample", trial, bench, pair.scenario, function, line)
         trial.exchange.publish(lead)
         evidence["lead"] = lead.model_dump(mode="json")
     last_callee = callee_of(pair.scenario[-1])

@@ -8,7 +8,7 @@ from random import Random
 from verifiers.leads import Lead
 from verifiers.record import digest
 from verifiers.search.bench import Bench
-from verifiers.search.evidence import quoted
+from verifiers.search.evidence import publish_input
 from verifiers.search.pairs import Pair
 from verifiers.search.slots import callee_of
 from verifiers.search.variation import Varier
@@ -17,7 +17,8 @@ from verifiers.values import Scenario, from_text, to_text
 
 # A batch is measured in steps, so that long scenarios cost no more than short ones.
 _STEPS_PER_BATCH, _STEPS_PER_SCENARIO = 900, 4
-_QUIET_BATCHES = 6
+# A surviving mutant is a fault that could hide there, which is a reason to go on for longer.
+_QUIET_BATCHES, _QUIET_BATCHES_NEAR_A_SURVIVOR = 6, 30
 _MOST_SHARED_INPUTS, _INPUTS_PER_SURVIVOR = 12, 3
 
 
@@ -86,14 +87,18 @@ class Explorer:
 
     def _until_quiet(self, leads: list[Lead]) -> Iterator[list[Pair]]:
         quiet = 0
-        while quiet < _QUIET_BATCHES and self._is_in_time():
+        while quiet < self._patience and self._is_in_time():
             ways, unswept, self._unswept = len(self._by_path), self._unswept, []
             scenarios = self._from_leads(leads) + self._edges(unswept)
             steps = _STEPS_PER_BATCH - sum(map(_steps, scenarios))
             yield self._run(scenarios + self._varied(self._parents(), steps))
             quiet = quiet + 1 if len(self._by_path) == ways else 0
             leads = self._heard()
-        self.exhausted = quiet >= _QUIET_BATCHES
+        self.exhausted = quiet >= self._patience
+
+    @property
+    def _patience(self) -> int:
+        return _QUIET_BATCHES_NEAR_A_SURVIVOR if self.survivors else _QUIET_BATCHES
 
     def _is_in_time(self) -> bool:
         return time.monotonic() < self._deadline
@@ -161,17 +166,7 @@ class Explorer:
     def _share(self, pair: Pair) -> None:
         if self._shared < _MOST_SHARED_INPUTS and not self._is_heard(pair.scenario):
             self._shared += 1
-            function, line = self.bench.place(pair.after)
-            self.trial.exchange.publish(
-                Lead(
-                    kind="input",
-                    source=self.trial.member.falsifier,
-                    function=function.key,
-                    line=line,
-                    summary=quoted(self.bench, pair.scenario),
-                    data=to_text(pair.scenario),
-                )
-            )
+            publish_input(self.trial, self.bench, pair.scenario, pair.after)
 
     def _is_heard(self, scenario: Scenario) -> bool:
         lead = self._origins.get(text := to_text(scenario))

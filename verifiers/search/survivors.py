@@ -36,10 +36,15 @@ def exposing(bench: Bench, mutant: Mutant, runs: Runs) -> Pair | None:
     return None
 
 
-def could_tell(runs: Runs) -> bool:
-    """Whether these inputs are many, and show enough of the code, for silence to mean something."""
-    results = {tuple(map(gist, replay.steps)) for _, replay in runs}
-    return len(runs) >= _FEWEST_FOR_EQUIVALENCE and len(results) > 1
+def could_tell(bench: Bench, mutant: Mutant, runs: Runs) -> bool:
+    """Whether these inputs are many, and show enough of the code, for silence to mean something.
+
+    Every input runs a module's own statements, which says nothing of who uses their values.
+    """
+    function = next(each for each in bench.functions if each.key == mutant.function)
+    inside = [replay for _, replay in runs if function in bench.reached([replay])]
+    results = {tuple(map(gist, replay.steps)) for replay in inside}
+    return len(inside) >= _FEWEST_FOR_EQUIVALENCE and len(results) > 1
 
 
 def survivor(mutant: Mutant, why: str = "", exposed: tuple[Bench, Pair] | None = None) -> Finding:

@@ -1,5 +1,7 @@
 """What real searches do with the leads that they hear."""
 
+from dataclasses import replace
+
 import pytest
 
 from verifiers import steps
@@ -86,6 +88,18 @@ def test_a_suspicious_literal_goes_from_the_scan_to_overfit(rig):
     shop.run("patterns")
     (finding,) = shop.stops("overfit")
     assert [each.data for each in shop.exchange if each.id in finding.steered_by] == ["48213"]
+
+
+def test_policy_leaves_the_rest_of_a_long_suite_to_the_merge(rig):
+    slow = "import time\ndef test_many(): time.sleep(0.3)\n"
+    policy = {"tests": {"deferAfterSeconds": 0.1}}
+    shop = rig(BASE, PATCH | {"test_bulk.py": slow}, policy=policy)
+    assert shop.surveys[0].deferred == ("test_shop.py::test_few",)
+    assert not shop.stops("regression")
+    case = shop.workspace.case
+    for_merge = case.options.model_copy(update={"for_merge": True})
+    merging = replace(shop.workspace, case=case.model_copy(update={"options": for_merge}))
+    assert len(steps.survey_patch(merging, shop.change, "python")[0].results) == 2
 
 
 def test_shards_run_each_test_once_and_the_edited_file_first(shop):

@@ -38,7 +38,9 @@ def test_strong_tests_kill_every_mutant_but_those_of_logging(rig):
 
 
 def test_weak_tests_fail_and_each_survivor_has_an_input(rig):
-    outcome = rig(BASE, {"shop.py": PRICE, "test_price.py": WEAK}).run("mutation")
+    shop = rig(BASE, {"shop.py": PRICE, "test_price.py": WEAK})
+    outcome = shop.run("mutation")
+    assert any(lead.kind == "input" and "price(" in lead.summary for lead in shop.exchange)
     assert weak_tests(outcome.mutants, MutationPolicy(), None).effect == "reject"
     exempted = next(f for f in outcome.findings if "count * 31" in f.evidence["diff"])
     assert "assert v0 == " in exempted.evidence["test"]
@@ -49,8 +51,26 @@ def test_a_mutant_that_no_input_tells_apart_does_not_count(rig):
     test = (
         "from big import larger\ndef test_larger(): assert (larger(1, 5), larger(7, 2)) == (5, 7)\n"
     )
-    tally = rig(BASE, {"big.py": code, "test_big.py": test}).run("mutation").mutants
+    big = rig(BASE, {"big.py": code, "test_big.py": test})
+    tally = big.run("mutation").mutants
     assert (tally.tried, tally.killed, tally.equivalent) == (1, 1, 1)
+    assert [lead.summary for lead in big.exchange] == ["no test notices: if a >= b:"]
+
+
+def test_a_constant_that_no_input_uses_is_a_survivor(rig):
+    code = "RETRIES = 3\n\ndef fee(count: int) -> int:\n    return count + 5\n"
+    test = "from fee import fee\ndef test_fee(): assert fee(1) == 6\n"
+    policy = {"mutation": {"warnBelow": 1}}
+    outcome = rig(BASE, {"fee.py": code, "test_fee.py": test}, policy=policy).run("mutation")
+    assert outcome.mutants.equivalent == 0
+    assert [finding.line for finding in outcome.findings] == [1]
+
+
+def test_shards_share_out_the_mutants_of_one_function(rig):
+    shop = rig(BASE, {"shop.py": PRICE, "test_price.py": STRONG})
+    parts = [shop.run("mutation", shard=n, shards=2).mutants.tried for n in range(2)]
+    assert min(parts) > 0
+    assert sum(parts) == shop.run("mutation").mutants.tried
 
 
 def test_module_level_code_and_endless_mutants(rig):
