@@ -1,5 +1,7 @@
 """Works out what a patch changes, and which suites can judge it."""
 
+from collections.abc import Sequence
+
 from verifiers.change import Change, Function
 from verifiers.diff import ChangedFile
 from verifiers.languages import languages
@@ -13,7 +15,8 @@ def analyse(workspace: Workspace) -> Change:
     paths = sorted({path for file in case.files for path in (file.path, file.old_path)})
     readable = [path for path in paths if not is_document(path)]
     before, after = (repository.read_many(tree, readable) for tree in (case.base, case.patched))
-    chosen = _languages_for(workspace, paths)
+    trees = [repository.paths(tree) for tree in (case.base, case.patched)]
+    chosen = _languages_for(workspace, paths, trees)
 
     functions: list[Function] = []
     inline_tests = []
@@ -41,6 +44,10 @@ def analyse(workspace: Workspace) -> Change:
         test_files=tuple(filter(is_test_file, paths)),
         test_configuration=tuple(filter(configures_tests, readable)),
         inline_tests=tuple(inline_tests),
+        # Where nothing stays loaded, each part of a split suite would build the project again.
+        test_modules={
+            each.name: sum(map(each.is_test_module, trees[1])) for each in chosen if each.keeps_warm
+        },
         documents_only=not readable,
         sandbox=workspace.sandbox.name,
         notices=tuple(notices),
@@ -51,10 +58,11 @@ def _is_live_source(file: ChangedFile) -> bool:
     return file.status != "deleted" and not file.binary and not is_test_file(file.path)
 
 
-def _languages_for(workspace: Workspace, changed: list[str]) -> list[Language]:
+def _languages_for(
+    workspace: Workspace, changed: list[str], trees: Sequence[Sequence[str]]
+) -> list[Language]:
     """Those that the patch touches, or all with a suite if it changes only data and settings."""
     case = workspace.case
-    trees = [workspace.repository.paths(tree) for tree in (case.base, case.patched)]
     with_suite = [
         language
         for language in languages().values()

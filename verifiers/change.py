@@ -36,7 +36,7 @@ class Change(Record):
 
     The changed `test_files` include both names of a renamed one. `test_configuration` are the
     changed files that can alter how tests of other files run, and `inline_tests` the source files
-    whose own tests changed.
+    whose own tests changed. `test_modules` counts the files of each language's suite.
     """
 
     environments: dict[str, str]
@@ -44,6 +44,7 @@ class Change(Record):
     test_files: tuple[str, ...] = ()
     test_configuration: tuple[str, ...] = ()
     inline_tests: tuple[str, ...] = ()
+    test_modules: dict[str, int] = {}
     documents_only: bool = False
     sandbox: str
     notices: tuple[str, ...] = ()

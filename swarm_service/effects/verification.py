@@ -7,6 +7,7 @@ from swarm_service.fingerprint import patch_fingerprint
 from swarm_service.store.exchange import forget_leads, keep_counterexamples
 from swarm_service.store.learning import Learning
 from swarm_service.store.reports import save_report
+from swarm_service.store.workers import living
 from swarm_service.workflows.verification import reporting
 from swarm_service.workflows.verification.lessons import lessons
 from swarm_service.workflows.verification.messages import AgentRecord, CaseOrder, Memory
@@ -21,12 +22,15 @@ def recall(context: EffectContext, order: CaseOrder) -> Memory:
     patch = patch_fingerprint(mirror, case.repository, case.submitted_base, case.submitted)
     # A dismissal is a person's decision, and no cache: it holds even when nothing else is recalled.
     dismissals = learning.dismissals(patch)
+    able = (each for each in living(context.redis) if not (each.draining or each.refusal))
+    slots = sum(worker.slots.get("verify", 0) for worker in able)
     if not may_learn(case):
-        return Memory(patch=patch, dismissals=dismissals)
+        return Memory(patch=patch, dismissals=dismissals, slots=slots)
     agent = case.options.agent
     return Memory(
         patch=patch,
         dismissals=dismissals,
+        slots=slots,
         learned=learning.beliefs(now),
         agent=learning.agents(now).get(agent, AgentRecord()) if agent else AgentRecord(),
         suite_seconds=learning.suite_seconds(case.repository),

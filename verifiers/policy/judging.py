@@ -70,7 +70,7 @@ class BudgetPolicy(Section):
     min_seconds: NonNegativeFloat = 0
     max_seconds: NonNegativeFloat = 240
     member_seconds: PositiveFloat = 60
-    max_members: Annotated[int, Field(ge=0, le=256)] = 16
+    max_members: Annotated[int, Field(ge=0, le=256)] = 64
     max_waves: NonNegativeInt = 3
 
     @model_validator(mode="after")

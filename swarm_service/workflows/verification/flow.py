@@ -29,6 +29,7 @@ from verifiers.errors import BadInput
 from verifiers.masking import masked
 from verifiers.record import digest
 from verifiers.secrets import mask
+from verifiers.weighing import total
 
 _RECALL, _CONCLUDE = "verification.recall", "verification.conclude"
 
@@ -163,7 +164,7 @@ def _cancel(state: Verification, runs: dict[str, Run]) -> Iterator[Action]:
 def _survey(state: Verification, change: Change) -> Iterator[Action]:
     yield progress.enter(state, "survey")
     for language in change.environments:
-        shards = population.suite_shards(state.recalled.suite_seconds.get(language, 0))
+        shards = population.suite_shards(state.case, change, state.recalled, language)
         tasks = [
             orders.survey_patch(state.case, change, language, n, shards) for n in range(shards)
         ]
@@ -184,7 +185,9 @@ def _add_guaranteed(state: Verification, change: Change) -> None:
 
 def _reassess(state: Verification) -> Iterator[Action]:
     findings = state.weighed(state.members.values())
-    risk = assess(state.case, state.change, state.glances, state.recalled.agent, findings)
+    briefs = (run.result.brief for run in state.members.values() if run.result)
+    mutants = total(brief.mutants for brief in briefs if brief.mutants)
+    risk = assess(state.case, state.change, state.glances, state.recalled.agent, findings, mutants)
     if risk.score != state.risk.score:
         state.risk = masked(risk)
         yield Announce(name="risk", data=as_json(state.risk))

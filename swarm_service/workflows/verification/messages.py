@@ -71,7 +71,8 @@ class AgentRecord(Record):
 class Memory(Record):
     """What earlier verifications have to say about this one.
 
-    `learned` is by context and then by type. `suite_seconds` is by language.
+    `learned` is by context and then by type. `suite_seconds` is by language. `slots` is how
+    many tasks the workers can run at once, and 0 while there is no worker.
     """
 
     patch: str = ""
@@ -79,3 +80,4 @@ class Memory(Record):
     learned: dict[str, dict[str, Belief]] = {}
     agent: AgentRecord = AgentRecord()
     suite_seconds: dict[str, float] = {}
+    slots: int = 0

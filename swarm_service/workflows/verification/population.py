@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from swarm_service.workflows.verification.messages import Memory
 from swarm_service.workflows.verification.state import MemberRun
 from verifiers.case import Case
 from verifiers.change import Change, Function
@@ -16,6 +17,7 @@ MOST_SHARDS = 8
 _LINES_PER_MUTATION_SHARD = 60
 _FUNCTIONS_PER_SEARCH = 6
 _SECONDS_PER_SUITE_SHARD = 30
+_SECONDS_PER_TEST_MODULE = 0.5
 _SHORTEST_GUARANTEED_SEARCH = 2.0
 _REVIEW_SECONDS = 600.0
 _STAGES = ("scan", "gate", "check", "search")
@@ -51,8 +53,12 @@ def chosen(reasons: dict[str, str]) -> list[FalsifierType]:
     return sorted(types, key=lambda kind: _STAGES.index(kind.stage))
 
 
-def suite_shards(seconds: float) -> int:
-    return _shards(seconds, _SECONDS_PER_SUITE_SHARD)
+def suite_shards(case: Case, change: Change, memory: Memory, language: str) -> int:
+    """By the time it took before, or else by its count of files, unless arguments narrow it."""
+    is_whole = not (case.options.test_args or case.policy.tests.args)
+    guess = change.test_modules.get(language, 0) * _SECONDS_PER_TEST_MODULE * is_whole
+    shards = _shards(memory.suite_seconds.get(language, guess), _SECONDS_PER_SUITE_SHARD)
+    return min(shards, memory.slots or MOST_SHARDS)
 
 
 def _shards(size: float, size_per_shard: int) -> int:

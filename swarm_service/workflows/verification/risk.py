@@ -8,11 +8,10 @@ from swarm_service.workflows.verification.messages import AgentRecord
 from verifiers.case import Case
 from verifiers.change import Change
 from verifiers.diff import ChangedFile
-from verifiers.findings import Finding
+from verifiers.findings import Finding, MutantTally
 from verifiers.paths import is_document, is_test_file, matches
 from verifiers.report import Risk
 from verifiers.survey import Glance
-from verifiers.weighing import WEAK_TESTS
 from verifiers.wording import counted, some
 
 Signal = tuple[float, str]
@@ -31,6 +30,7 @@ def assess(
     glances: Sequence[Glance],
     agent: AgentRecord,
     findings: Sequence[Finding],
+    mutants: MutantTally,
 ) -> Risk:
     """Each signal is taken as an independent chance that something is wrong."""
     sources = [
@@ -41,7 +41,8 @@ def assess(
             *_of_files(case, sources),
             *(_of_code(change, glances) if change else ()),
             *_of_agent(case, agent),
-            *_of_findings(findings),
+            _of_findings(findings),
+            _of_mutants(mutants),
         ),
         reverse=True,
     )
@@ -62,10 +63,17 @@ def _rising(amount: float, *, most: float, half_at: float) -> float:
     return most * amount / (amount + half_at) if amount > 0 else 0
 
 
+def _of_share(part: int, whole: int, *, most: float) -> float:
+    """A few of many count by their number, and most of a few by their share."""
+    return max(_rising(part, most=most, half_at=4), 0.4 * part / (whole + 1))
+
+
 def _of_files(case: Case, sources: Sequence[ChangedFile]) -> Iterator[Signal]:
     lines = sum(file.size for file in sources)
     yield _rising(lines, most=0.4, half_at=80), f"changes {counted(lines, 'line')} of code"
     yield _rising(len(sources) - 1, most=0.2, half_at=5), f"spreads over {len(sources)} files"
+    if sources and case.options.kind == "refactor":
+        yield 0.3, "is a refactor, so no new test speaks for it"
     edited_tests = [
         file.path
         for file in case.files
@@ -95,8 +103,9 @@ def _of_code(change: Change, glances: Sequence[Glance]) -> Iterator[Signal]:
         f"the changed functions branch {counted(branches, 'time')}",
     )
     unreached = sum(unreached_lines(glances, function.key) for function in functions)
+    changed = sum(len(function.changed_lines) for function in functions)
     yield (
-        _rising(unreached, most=0.4, half_at=4),
+        _of_share(unreached, changed, most=0.4),
         f"no test reaches {counted(unreached, 'changed line')}",
     )
     if change.test_configuration:
@@ -112,9 +121,15 @@ def _of_agent(case: Case, record: AgentRecord) -> Iterator[Signal]:
     )
 
 
-def _of_findings(findings: Sequence[Finding]) -> Iterator[Signal]:
+def _of_findings(findings: Sequence[Finding]) -> Signal:
     stopping = sum(finding.effect != "note" for finding in findings)
     # One finding is enough to call a wave on the smallest patch.
-    yield _rising(stopping, most=0.5, half_at=1), f"has {counted(stopping, 'finding')} against it"
-    survivors = sum(each.falsifier == "mutation" and each.cause != WEAK_TESTS for each in findings)
-    yield _rising(survivors, most=0.25, half_at=3), f"{counted(survivors, 'mutant')} survived"
+    chance = _rising(stopping, most=0.5, half_at=1)
+    return chance, f"has {counted(stopping, 'finding')} against it"
+
+
+def _of_mutants(mutants: MutantTally) -> Signal:
+    """One that seems equivalent counts too: a rare input may yet tell it from the patch."""
+    every = mutants.tried + mutants.equivalent
+    alive = every - mutants.killed
+    return _of_share(alive, every, most=0.25), f"{alive} of {counted(every, 'mutant')} survived"

@@ -17,6 +17,8 @@ from verifiers.record import digest
 
 # A shorter slice would be spent on starting the member.
 SHORTEST_SLICE = 1.0
+# A worker that is new to the patch has to load its tests first.
+_SHORTEST_SPREAD_SLICE = 2.0
 
 
 def allowance(case: Case, risk: float) -> float:
@@ -78,13 +80,14 @@ def _has_dried_up(state: Verification) -> bool:
 
 
 def _slices(state: Verification, earlier: Sequence[MemberRun]) -> list[float]:
-    """More time goes in equal parts to more members and to longer slices."""
+    """A member for every slot. With few slots, more time still means more targets and seeds."""
     bounds = state.case.policy.budget
     left = allowance(state.case, state.risk.score) - sum(_spent(run) for run in earlier)
     if state.waves >= bounds.max_waves or not bounds.max_members or left < SHORTEST_SLICE:
         return []
     share = max(left / (bounds.max_waves - state.waves), min(left, 2 * SHORTEST_SLICE))
-    count = min(bounds.max_members, round(math.sqrt(share)))
+    spread = min(state.recalled.slots, int(share / _SHORTEST_SPREAD_SLICE))
+    count = min(bounds.max_members, max(spread, round(math.sqrt(share))))
     return [round(min(bounds.member_seconds, share / count), 2)] * count
 
 

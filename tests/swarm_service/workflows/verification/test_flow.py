@@ -124,6 +124,21 @@ def test_large_work_is_split():
     assert sorted(sum(targets, ())) == sorted(function.key for function in change.functions)
 
 
+@pytest.mark.parametrize(
+    ("memory", "options", "shards"),
+    [
+        (Memory(slots=20), {}, 5),
+        (Memory(slots=2), {}, 2),
+        (Memory(slots=20, suite_seconds={"python": 4}), {}, 1),
+        (Memory(slots=20), {"test_args": ["tests/unit"]}, 1),
+    ],
+)
+def test_a_suite_that_was_never_timed_is_split_by_its_files(memory, options, shards):
+    change = a_change().model_copy(update={"test_modules": {"python": 300}})
+    play = Play(a_case(**options), change, memory).reach_members()
+    assert sum(key.startswith("suite") for key in play.asked) == shards
+
+
 def test_policy_by_path_aims_members():
     paths = {"paths": {"old": "advise", "gen": "off"}}
     change = a_change(*(a_function(path=f"{folder}/a.py") for folder in ("new", "old", "gen")))

@@ -1,6 +1,8 @@
 from collections import Counter
 from random import Random
 
+import pytest
+
 from swarm_service.workflows.verification import bandit
 from swarm_service.workflows.verification.lessons import lessons
 from swarm_service.workflows.verification.messages import AgentRecord, Memory
@@ -16,6 +18,7 @@ from tests.support.verification import (
     a_function,
     found,
 )
+from verifiers.findings import MutantTally
 from verifiers.survey import Glance
 
 
@@ -47,6 +50,30 @@ def test_a_risky_patch_fans_out_within_its_allowance_and_says_why():
     assert extras[0].targets == ("auth/login.py::enter",)
     assert len({member.seed for member in extras}) == len(extras)
     assert 30 < extra_seconds(play) <= allowance(play.state.case, report.risk.score) + 0.1
+
+
+def test_a_wave_has_a_member_for_every_slot():
+    def first_wave(slots):
+        play = risky(Memory(slots=slots), all_findings=True)
+        play.run({"audit": found(a_finding("audit"))}, otherwise=HOPEFUL)
+        return [run.member.seconds for run in play.state.members.values() if run.wave == 1]
+
+    few, many = first_wave(2), first_wave(12)
+    assert len(few) < len(many) == 12
+    assert sum(many) == pytest.approx(sum(few), abs=0.2)
+
+
+def test_weak_tests_count_by_their_share_and_a_refactor_is_searched_further():
+    def risk(killed, **options):
+        play = Play(a_case(**options))
+        tally = MutantTally(tried=3, killed=killed, equivalent=1)
+        return play.run({"mutation": found(mutants=tally)}, HOPEFUL).risk, extra_seconds(play)
+
+    (strong, none), (weak, _), (tidied, some) = risk(3), risk(0), risk(3, kind="refactor")
+    assert weak.reasons[0] == "4 of 4 mutants survived"
+    assert weak.score > 0.3 > strong.score
+    assert "refactor" in tidied.reasons[0]
+    assert some > none == 0
 
 
 def test_the_budget_and_policy_bound_the_search():
