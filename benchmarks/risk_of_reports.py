@@ -10,15 +10,15 @@ import sys
 from pathlib import Path
 
 from benchmarks.swarm_search.figures import auc, with_interval
-from benchmarks.swarm_search.patches import labelled
+from benchmarks.swarm_search.patches import tasks
 
 
 def main(corpus, built):
     scores = {"bad": [], "good": []}
-    for home, spec, name in labelled(corpus, built):
-        if (file := home / "reports" / f"{name}.json").exists():
-            risk = json.loads(file.read_text())["risk"]["score"]
-            scores[spec["patches"][name]["label"]].append(risk)
+    for home, spec in tasks(corpus, built):
+        for name, facts in spec["patches"].items():
+            if (file := home / "reports" / f"{name}.json").exists():
+                scores[facts["label"]].append(json.loads(file.read_text())["risk"]["score"])
     bad, good = scores.values()
     print(f"AUC on {len(bad)} bad and {len(good)} good: {with_interval(auc, bad, good)}")
 

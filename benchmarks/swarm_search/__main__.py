@@ -12,7 +12,8 @@ from pathlib import Path
 
 from benchmarks.swarm_search import figures
 from benchmarks.swarm_search.arms import Arm, play
-from benchmarks.swarm_search.patches import Patch, labelled
+from benchmarks.swarm_search.patches import labelled
+from benchmarks.swarm_search.seeding import seeded
 from swarm_service.workflows.verification.bandit import Belief
 from verifiers.member import Member
 
@@ -28,8 +29,8 @@ def arms(budget):
         Arm("no bandit", budget, bandit=False),
         Arm("no sharing", budget, sharing=False),
         Arm("even split", budget, **even),
-        Arm("even split, half the budget", budget / 2, **even),
-        Arm("guaranteed shares alone", 0, **even),
+        Arm("even split, first wave", budget, last_wave=1, **even),
+        Arm("guaranteed shares alone", budget, last_wave=0, **even),
     ]
 
 
@@ -68,16 +69,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for folder in ("corpus", "built", "journals"):
         parser.add_argument(folder, type=Path)
-    parser.add_argument("--only", nargs="+", metavar="TASK/NN", help="these, in this order")
+    parser.add_argument("--only", nargs="+", default=[""], help="names that start like these")
+    parser.add_argument("--sets", nargs="+", default=["labelled", "seeded"])
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--budget", type=float, default=4, help="extra seconds for a patch")
+    parser.add_argument("--budget", type=float, default=8, help="extra seconds for a patch")
     options = parser.parse_args()
     options.journals.mkdir(parents=True, exist_ok=True)
-    found = (Patch(*each, options.journals) for each in labelled(options.corpus, options.built))
-    patches, rows = {patch.name: patch for patch in found}, []
-    for name in options.only or patches:
-        with patches[name] as patch:
-            if not is_left_out(patch):
+    places = options.corpus, options.built, options.journals
+    sets = {"labelled": labelled, "seeded": seeded}
+    patches = [patch for name in options.sets for patch in sets[name](*places)]
+    rows = []
+    for patch in patches:
+        with patch:
+            if patch.name.startswith(tuple(options.only)) and not is_left_out(patch):
                 rows.append(measure(patch, options, rows))
                 print(rows[-1], flush=True)
     figures.show(rows, learned_from(rows))

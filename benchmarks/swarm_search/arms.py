@@ -1,5 +1,6 @@
 """One verification's search, through the real step function, with parts of the swarm turned off."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from unittest import mock
@@ -23,6 +24,7 @@ class Arm:
     risk: bool = True
     bandit: bool = True
     sharing: bool = True
+    last_wave: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def play(patch, arm, seed, learned):
                 result = MemberResult(brief=ran.outcome)
             done = TaskDone(at=now, key=key, result=as_json(result), worker="", started=began)
             keys += (each.key for each in flow.step(state, done)[1] if isinstance(each, RunTask))
-            keys = deque(() if state.stage == "judge" else keys)
+            keys = deque(() if state.stage == "judge" or state.waves > arm.last_wave else keys)
     return Played(
         stopped=any(finding.effect != "note" for finding in state.weighed(searches(state))),
         cpu_seconds=sum(run.result.brief.cpu_seconds for run in searches(state) if run.result),

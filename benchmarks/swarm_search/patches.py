@@ -18,8 +18,9 @@ from unittest import mock
 from swarm_service.intake import build_case
 from swarm_service.submission import Submission
 from swarm_service.workflows.verification.messages import brief
+from tests.support.labs import workspace_of
 from tests.support.repos import Repo
-from tests.support.trials import Notices, Shelf, stop_probes
+from tests.support.trials import Notices, stop_probes
 from verifiers import steps
 from verifiers.case import Case
 from verifiers.change import Change
@@ -27,12 +28,10 @@ from verifiers.findings import Outcome
 from verifiers.leads import Lead
 from verifiers.member import Member
 from verifiers.record import digest
-from verifiers.sandbox import choose
 from verifiers.search import exploring
 from verifiers.search.bench import Bench
 from verifiers.survey import Glance
 from verifiers.trial import Trial
-from verifiers.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -41,22 +40,55 @@ class Ran:
     published: list[Lead]
 
 
-def labelled(corpus, built):
+def tasks(corpus, built):
     for file in sorted(corpus.glob("*/*/task.json")):
-        spec = json.loads(file.read_text())
-        for name in spec["patches"]:
-            yield built / file.parent.relative_to(corpus), spec, name
+        yield built / file.parent.relative_to(corpus), json.loads(file.read_text())
+
+
+def labelled(corpus, built, journals):
+    for home, spec in tasks(corpus, built):
+        for number, facts in spec["patches"].items():
+            diff = home / "candidates" / f"{number}.diff"
+            options = {"goal": (home / "goal.md").read_text(), "fail_to_pass": spec["fail_to_pass"]}
+            yield Patch(f"{home.name}/{number}", facts, Task(home, spec), diff, options, journals)
+
+
+@dataclass(frozen=True)
+class Task:
+    home: Path
+    spec: dict
+
+    def clone(self, stack):
+        folder = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        subprocess.run(["git", "clone", "-q", self.home / "repo", f"{folder}/repo"], check=True)
+        return Repo(f"{folder}/repo")
+
+    def case(self, repo, base, head, options):
+        options = options | {
+            "python": str(self.home / "venv/bin/python"),
+            "checkout": str(self.home / "repo"),
+            "test_args": self.spec.get("pytest_args", []),
+            "no_cache": True,
+        }
+        submission = Submission(
+            repository=self.spec["package"], base=base, head=head, options=options
+        )
+        return build_case(repo.repository, submission)
+
+
+def workspace_in(stack, repo, case, journals):
+    workspace = workspace_of(repo, case, journals / "cache")
+    stack.callback(stop_probes, workspace.scratch)
+    return workspace
 
 
 class Patch(ExitStack):
-    def __init__(self, home, spec, number, journals):
+    def __init__(self, name, facts, task, diff, options, journals):
         super().__init__()
-        self.home, self.spec, self.number = home, spec, number
-        self.name, self.library = f"{home.name}/{number}", spec["package"]
-        self.is_bad = spec["patches"][number]["label"] == "bad"
-        self.kind = spec["patches"][number]["kind"]
-        self._cache = journals / "cache"
-        self._file = journals / f"{home.name}-{number}.jsonl"
+        self.name, self.library = name, task.spec["package"]
+        self.is_bad, self.kind = facts["label"] == "bad", facts["kind"]
+        self._task, self._diff, self._options, self._journals = task, diff, options, journals
+        self._file = journals / f"{name.replace('/', '-')}.jsonl"
         lines = self._file.read_text().splitlines() if self._file.exists() else []
         self._journal = dict(map(json.loads, lines))
 
@@ -142,28 +174,7 @@ class Patch(ExitStack):
 
     @cached_property
     def _workspace(self):
-        folder = Path(self.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        subprocess.run(["git", "clone", "-q", self.home / "repo", folder / "repo"], check=True)
-        repo = Repo(folder / "repo")
-        repo.git("apply", "--index", self.home / "candidates" / f"{self.number}.diff")
-        options = {
-            "python": str(self.home / "venv/bin/python"),
-            "checkout": str(self.home / "repo"),
-            "goal": (self.home / "goal.md").read_text(),
-            "fail_to_pass": self.spec["fail_to_pass"],
-            "test_args": self.spec.get("pytest_args", []),
-            "no_cache": True,
-        }
-        head = repo.git("write-tree")
-        submission = Submission(repository=self.library, base="HEAD", head=head, options=options)
-        for needed in (folder / "scratch", self._cache):
-            needed.mkdir(exist_ok=True)
-        self.callback(stop_probes, folder / "scratch")
-        return Workspace(
-            case=build_case(repo.repository, submission),
-            repository=repo.repository,
-            sandbox=choose(None, self._cache),
-            cache=self._cache,
-            scratch=folder / "scratch",
-            shelf=Shelf(),
-        )
+        repo = self._task.clone(self)
+        repo.git("apply", "--index", self._diff)
+        case = self._task.case(repo, "HEAD", repo.git("write-tree"), self._options)
+        return workspace_in(self, repo, case, self._journals)
