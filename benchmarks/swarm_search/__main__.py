@@ -55,7 +55,7 @@ def measure(patch, options, earlier):
         arm.name: [play(patch, arm, seed, learned) for seed in seeds]
         for arm in arms(options.budget)
     }
-    return figures.Row(patch.name, patch.library, patch.is_bad, played)
+    return figures.Row(patch.name, patch.library, patch.kind, patch.is_bad, played)
 
 
 def is_left_out(patch):
@@ -78,6 +78,8 @@ def main():
     places = options.corpus, options.built, options.journals
     sets = {"labelled": labelled, "seeded": seeded}
     patches = [patch for name in options.sets for patch in sets[name](*places)]
+    # Libraries take turns, so that the bandit soon has others to have learned from.
+    patches.sort(key=lambda patch: (patch.kind == "seeded", patch.name.rpartition("/")[2]))
     rows = []
     for patch in patches:
         with patch:

@@ -14,6 +14,7 @@ class Row:
 
     name: str
     library: str
+    kind: str
     is_bad: bool
     played: dict
 
