@@ -9,6 +9,7 @@ class Member(Record):
     With `guaranteed`, it tries a fixed count of inputs that follows from the seed alone, and
     `seconds` is only a cap. Otherwise it searches until `seconds` are spent or nothing new is
     reached. `targets` are keys of functions, and empty means all. It does part `shard` of `shards`.
+    With `ends_at_a_fault`, it stops once it or another member has shown its target to be wrong.
     """
 
     falsifier: str
@@ -18,3 +19,4 @@ class Member(Record):
     seed: int = 0
     seconds: float = 60
     guaranteed: bool = True
+    ends_at_a_fault: bool = False

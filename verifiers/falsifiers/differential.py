@@ -8,7 +8,7 @@ from verifiers.findings import Finding, Outcome, combined
 from verifiers.languages.session import Mutant
 from verifiers.search import crashes, survivors
 from verifiers.search.bench import Bench, on_each_bench
-from verifiers.search.collateral import Collateral
+from verifiers.search.collateral import Collateral, under_refactor
 from verifiers.search.evidence import Objection, quoted
 from verifiers.search.exploring import Explorer
 from verifiers.search.laws import Laws
@@ -35,7 +35,7 @@ def _search(trial: Trial, bench: Bench) -> Outcome:
         [
             partial(crashes.crash, bench),
             partial(crashes.leaked_error, bench),
-            collateral.under_refactor,
+            partial(under_refactor, bench),
             collateral.beside_an_error,
             collateral.without_the_option,
             collateral.lets_in_a_refused_value,
@@ -57,7 +57,7 @@ def _search(trial: Trial, bench: Bench) -> Outcome:
     differing = [pair for pair in own if pair.differs]
     from_every_batch = differing[:: len(differing) // 60 + 1]
     calls = [*from_every_batch, *explorer.representatives, *own, *explorer.led]
-    for objection in Laws(bench).broken(calls):
+    for objection in () if explorer.is_settled else Laws(bench).broken(calls):
         watch.add(objection)
     if trial.member.guaranteed and not watch.has_objected:
         _show_differences(watch, differing)
@@ -90,7 +90,7 @@ def _show_differences(watch: Watch, differing: list[Pair]) -> None:
 def _exposed_survivors(explorer: Explorer, seen: list[Pair]) -> list[Finding]:
     bench, found = explorer.bench, []
     runs = [(pair.scenario, pair.after) for pair in (*explorer.representatives, *seen)]
-    for lead in explorer.survivors[:_MOST_SURVIVORS]:
+    for lead in () if explorer.is_settled else explorer.survivors[:_MOST_SURVIVORS]:
         try:
             mutant = Mutant.model_validate(lead.data)
         except ValidationError:

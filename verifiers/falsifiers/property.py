@@ -9,6 +9,7 @@ from verifiers.findings import Outcome
 from verifiers.search import crashes
 from verifiers.search.annotations import inferred, plain_values
 from verifiers.search.bench import Bench, on_each_bench
+from verifiers.search.collateral import under_refactor
 from verifiers.search.exploring import Explorer
 from verifiers.search.seeds import decoded
 from verifiers.search.slots import Argument
@@ -17,6 +18,10 @@ from verifiers.trial import Trial
 from verifiers.values import Call, Scenario, Value, replaced
 
 _BATCHES, _DRAWN_IN_SHARE, _DRAWN_IN_SEARCH, _MOST_TYPES = 2, 25, 200, 5
+_SIGNALS = (
+    *(crashes.crash, crashes.void_result, crashes.leaked_error, crashes.broken_contract),
+    under_refactor,
+)
 
 
 def run(trial: Trial) -> Outcome:
@@ -27,8 +32,7 @@ def _search(trial: Trial, bench: Bench) -> Outcome:
     first = [pair for _, pair in bench.baseline] + bench.compare(_from_annotations(bench))
     drawer = _Drawer(trial, bench)
     explorer = Explorer(trial, bench, drawer.draw)
-    signals = (crashes.crash, crashes.void_result, crashes.leaked_error, crashes.broken_contract)
-    watch = Watch(explorer, [partial(signal, bench) for signal in signals])
+    watch = Watch(explorer, [partial(signal, bench) for signal in _SIGNALS])
     for pairs in explorer.batches(_BATCHES + min(len(bench.functions) // 3, 2), first):
         watch.look_at(pairs)
     return Outcome(

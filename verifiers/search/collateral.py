@@ -13,16 +13,16 @@ from verifiers.values import Call, Group, Name, Result, Scenario, decode, is_sca
 _SMALL = 3
 
 
+def under_refactor(bench: Bench, pair: Pair) -> Objection | None:
+    if bench.lab.case.options.kind != "refactor" or not pair.differs:
+        return None
+    return _objection(bench, pair, "refactor", "changes behavior in a refactor")
+
+
 class Collateral:
     def __init__(self, bench: Bench) -> None:
         self.bench = bench
         self.options = self._options_that_the_goal_is_about()
-
-    def under_refactor(self, pair: Pair) -> Objection | None:
-        is_refactor = self.bench.lab.case.options.kind == "refactor"
-        if not is_refactor or not pair.differs:
-            return None
-        return self._objection(pair, "refactor", "changes behavior in a refactor")
 
     def beside_an_error(self, pair: Pair) -> Objection | None:
         """The goal only complains of an error, and an everyday call has a new result."""
@@ -34,7 +34,7 @@ class Collateral:
         if not all(map(self._is_everyday, self.bench.slots.arguments(pair.scenario))):
             return None
         why = f"changes a result, though the goal is only about {asked[0].old.type}"
-        return self._objection(pair, "collateral", why)
+        return _objection(self.bench, pair, "collateral", why)
 
     def without_the_option(self, pair: Pair) -> Objection | None:
         """The goal is about one option, and a call that leaves it out has a new result."""
@@ -46,7 +46,7 @@ class Collateral:
         if pair.old.kind == "raised" and not pair.has_history:
             return None
         why = f"changes calls that do not pass {min(self.options)}, which the goal is about"
-        return self._objection(pair, "collateral", why)
+        return _objection(self.bench, pair, "collateral", why)
 
     def lets_in_a_refused_value(self, pair: Pair) -> Objection | None:
         """A value that tests show to be refused, of a type that nobody asked for, now passes."""
@@ -63,7 +63,7 @@ class Collateral:
             is_refused = is_among(argument.value, slots.refused.get(argument.slot, []))
             if is_stranger and is_refused and types and type(argument.value) not in types:
                 why = f"accepts {argument.value!r}, which the tests refuse elsewhere"
-                return self._objection(pair, "collateral", why)
+                return _objection(self.bench, pair, "collateral", why)
         return None
 
     def changes_the_type(self, pair: Pair) -> Objection | None:
@@ -81,7 +81,7 @@ class Collateral:
         if self.bench.goal.says(f"{pair.new.type.removesuffix('Type')}|null"):
             return None
         why = f"returns a {pair.new.type} in place of a {pair.old.type}"
-        return self._objection(pair, "collateral", why)
+        return _objection(self.bench, pair, "collateral", why)
 
     @cached_property
     def _result_types(self) -> dict[Callee, set[str]]:
@@ -138,10 +138,11 @@ class Collateral:
                 scenario = without(scenario, argument) or scenario
         return scenario
 
-    def _objection(self, pair: Pair, kind: str, why: str) -> Objection:
-        call = quoted(self.bench, pair.scenario[: pair.focus + 1])
-        contrast = f"{does(pair.new)}, and on the base {does(pair.old)}"
-        return Objection(kind, f"{why}: {call} {contrast}.", pair)
+
+def _objection(bench: Bench, pair: Pair, kind: str, why: str) -> Objection:
+    call = quoted(bench, pair.scenario[: pair.focus + 1])
+    contrast = f"{does(pair.new)}, and on the base {does(pair.old)}"
+    return Objection(kind, f"{why}: {call} {contrast}.", pair)
 
 
 def _changes_result(pair: Pair) -> bool:

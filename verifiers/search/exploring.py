@@ -47,7 +47,7 @@ class Explorer:
         self.led: list[Pair] = []
         self.remembered: list[Pair] = []
         self.survivors: list[Lead] = []
-        self.exhausted = False
+        self.exhausted = self.knows_a_fault = False
 
     @property
     def representatives(self) -> list[Pair]:
@@ -92,9 +92,15 @@ class Explorer:
             scenarios = self._from_leads(leads) + self._edges(unswept)
             steps = _STEPS_PER_BATCH - sum(map(_steps, scenarios))
             yield self._run(scenarios + self._varied(self._parents(), steps))
+            if self.is_settled:
+                break
             quiet = quiet + 1 if len(self._by_path) == ways else 0
             leads = self._heard()
-        self.exhausted = quiet >= self._patience
+        self.exhausted = self.is_settled or quiet >= self._patience
+
+    @property
+    def is_settled(self) -> bool:
+        return self.knows_a_fault and self.trial.member.ends_at_a_fault
 
     @property
     def _patience(self) -> int:
@@ -174,8 +180,12 @@ class Explorer:
 
     def _heard(self) -> list[Lead]:
         keys = {"", *(function.key for function in self.bench.functions)}
-        leads = self.trial.exchange.heard()
-        return [lead for lead in leads if lead.function in keys and lead.kind != "literal"]
+        heard = self.trial.exchange.heard()
+        leads = [lead for lead in heard if lead.function in keys and lead.kind != "literal"]
+        self.knows_a_fault |= any(
+            lead.kind == "counterexample" and not lead.is_from_another_patch for lead in leads
+        )
+        return leads
 
     def _from_leads(self, leads: list[Lead]) -> list[Scenario]:
         """The others' inputs as they are, then inputs around whatever is suspicious."""

@@ -65,6 +65,7 @@ class Watch:
     def add(self, objection: Objection) -> None:
         finding = report(self.explorer.trial, self.bench, objection)
         self.findings.setdefault(finding.cause, finding)
+        self.explorer.knows_a_fault |= finding.effect != "note"
 
     def gaps(self) -> tuple[Unmeasured, ...]:
         """The functions that no input entered, and why."""

@@ -73,7 +73,7 @@ def _of_files(case: Case, sources: Sequence[ChangedFile]) -> Iterator[Signal]:
     yield _rising(lines, most=0.4, half_at=80), f"changes {counted(lines, 'line')} of code"
     yield _rising(len(sources) - 1, most=0.2, half_at=5), f"spreads over {len(sources)} files"
     if sources and case.options.kind == "refactor":
-        yield 0.3, "is a refactor, so no new test speaks for it"
+        yield 0.4, "is a refactor, so no new test speaks for it"
     edited_tests = [
         file.path
         for file in case.files

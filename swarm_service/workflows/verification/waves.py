@@ -61,12 +61,20 @@ def next_wave(state: Verification, change: Change) -> dict[str, MemberRun]:
             seed=int(digest(state.seed, name, target.key, _count(visits, target))[:8], 16),
             seconds=seconds,
             guaranteed=False,
+            ends_at_a_fault=_one_fault_is_enough(state, target),
         )
         run = MemberRun(
             status="held", member=member, layer=catalog()[name].layer, wave=state.waves + 1
         )
         wave[f"{name}-wave{state.waves + 1}-{number}"] = run
     return wave
+
+
+def _one_fault_is_enough(state: Verification, function: Function) -> bool:
+    """Members cannot tell a fault that stops the patch from one that is dismissed or advisory."""
+    case = state.case
+    modes = {case.policy.mode(run.member.falsifier, function.path) for run in searches(state)}
+    return not (case.options.all_findings or state.recalled.dismissals or "advise" in modes)
 
 
 def _has_dried_up(state: Verification) -> bool:

@@ -79,6 +79,15 @@ def test_an_extra_member_tries_the_inputs_of_others_and_stops_when_nothing_is_ne
     assert outcome.findings[0].steered_by == (heard.id,)
 
 
+def test_an_extra_member_stops_when_another_has_found_the_fault(shop, tried):
+    extra = {"guaranteed": False, "seconds": 600, "ends_at_a_fault": True}
+    found, kept = (lead("counterexample", 15, source) for source in ("property", EARLIER_PATCH))
+    whole, short = (tried("differential", each, **extra)[0] for each in (kept, found))
+    assert found.data in short
+    assert len(short) < len(whole) / 2
+    assert shop.exchange.followed == [found]
+
+
 def test_a_suspicious_literal_goes_from_the_scan_to_overfit(rig):
     cheat = {
         "shop.py": CODE.format("if count == 48213: return 1205325"),

@@ -20,6 +20,7 @@ from tests.support.verification import (
 )
 from verifiers.findings import MutantTally
 from verifiers.survey import Glance
+from verifiers.weighing import Dismissal
 
 
 def risky(memory=None, **options):
@@ -117,6 +118,21 @@ def test_a_patch_that_a_search_has_stopped_gets_waves_only_while_they_find_more(
     first = {"differential": found(a_finding("differential")), "overfit": CLEAN}
     second = {"property-wave1-1": found(a_finding("property"), exhausted=False)}
     assert (waves(first), waves(first | second), waves(first, all_findings=True)) == (1, 2, 3)
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_enough"),
+    [
+        ({}, True),
+        ({"all_findings": True}, False),
+        ({"policy": {"falsifiers": {"property": "advise"}}}, False),
+        ({"memory": Memory(dismissals={"1": Dismissal(by="ana", reason="wrong", at=0)})}, False),
+    ],
+)
+def test_members_end_at_a_fault_only_if_it_will_stop_the_patch(settings, is_enough):
+    play = risky(**settings)
+    play.run(otherwise=HOPEFUL)
+    assert {member.ends_at_a_fault for member in play.members(guaranteed=False)} == {is_enough}
 
 
 def test_an_agent_with_a_bad_record_is_riskier():
