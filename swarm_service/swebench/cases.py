@@ -42,7 +42,10 @@ def make_cases(context: TaskContext, item: Item) -> Item:
         judgements: dict[str, Judgement] = {}
         trees = {}
         for system in result.unjudged:
-            found = maker.essence(assignment.patches[system])
+            try:
+                found = maker.essence(assignment.patches[system])
+            except CannotVerify as error:
+                found = Judgement(verdict="error", reason=str(error))
             if isinstance(found, Judgement):
                 judgements[system] = found
             elif found == maker.gold and system != GOLD:
@@ -91,6 +94,8 @@ class _CaseMaker:
         tests = [path for path in tests if path not in scratch or _RUNNER_SETTINGS.search(path)]
         if tree == self.base:
             tests = tests or scratch
+        else:
+            tests = [path for path in tests if path not in self._restored]
         failure = self._failure(tree) if tests else None
         if failure is None:
             return self._unless_compiled(tree)
@@ -123,7 +128,8 @@ class _CaseMaker:
         for system, case in cases.items():
             reference = None if case.patched == control.patched else control.patched
             others = {other.patched for other in cases.values()} - {case.patched, control.patched}
-            rivals = tuple(sorted(others)) if reference else ()
+            # One rival makes no majority, so running it could show nothing.
+            rivals = tuple(sorted(others)) if reference and len(others) > 1 else ()
             update = {"options": options, "reference": reference, "rivals": rivals}
             cases[system] = case.model_copy(update=update)
         return Cases(by_system=cases, control=control)
@@ -144,6 +150,12 @@ class _CaseMaker:
             return build_case(self.git, submission).model_copy(update={"policy": self._policy})
         except BadInput as error:
             raise CannotVerify(str(error)) from None
+
+    @cached_property
+    def _restored(self) -> set[str]:
+        """The files that the eval script resets. If one is new, git refuses to reset any."""
+        paths = set(patched_paths(self.instance.test_patch))
+        return paths if paths <= set(self.git.paths(self.base)) else set()
 
     @cached_property
     def _policy(self) -> Policy:

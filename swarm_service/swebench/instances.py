@@ -9,7 +9,10 @@ from verifiers.record import Record
 
 
 def _decoded(value: object) -> object:
-    return json.loads(value) if isinstance(value, str) else value
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        raise ValueError("expected a list of test ids, or such a list as JSON text") from None
 
 
 TestIds = Annotated[tuple[str, ...], BeforeValidator(_decoded)]

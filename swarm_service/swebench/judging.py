@@ -61,8 +61,15 @@ def _controls(cases: Cases, reports: Reports) -> dict[str, Case]:
         if case.reference and _needs_control(finding)
     ]
     only = tuple(sorted({finding.falsifier for finding in doubts}))
-    leads = tuple(filter(None, map(_lead, doubts)))
-    return {_CONTROL: _with_options(cases.control, only=only, leads=leads)} if doubts else {}
+    is_due = doubts and _control(cases, reports) == _CONTROL
+    return {_CONTROL: _with_options(cases.control, only=only)} if is_due else {}
+
+
+def _control(cases: Cases, reports: Reports) -> str:
+    """Where gold is one of the systems, its own verification serves, unless it was cut short."""
+    own = reports.get(_first(cases.control))
+    is_whole = own and not _failure(own) and all(each.effect != "reject" for each in own.findings)
+    return _first(cases.control) if is_whole else _CONTROL
 
 
 def _needs_control(finding: Finding) -> bool:
@@ -74,7 +81,7 @@ def _crossings(cases: Cases, reports: Reports) -> dict[str, Case]:
     wanted = {}
     for case in cases.by_system.values():
         leads = tuple(lead for lead, _ in _counterexamples(case, cases, reports))
-        if leads and case.reference and not _proofs(case, reports):
+        if leads and case.reference and not _proofs(case, cases, reports):
             options = {"only": ("differential",), "leads": leads, "budget": _CROSSING_SECONDS}
             wanted[_crossing(case)] = _with_options(case, **options)
     return wanted
@@ -84,7 +91,8 @@ def _counterexamples(case: Case, cases: Cases, reports: Reports) -> Iterator[tup
     """The inputs that falsified the patches other than `case`, each with its system."""
     for system, other in cases.by_system.items():
         if other.patched != case.patched:
-            yield from ((lead, system) for lead in map(_lead, _proofs(other, reports)) if lead)
+            leads = map(_lead, _proofs(other, cases, reports))
+            yield from ((lead, system) for lead in leads if lead)
 
 
 def _lead(finding: Finding) -> Lead | None:
@@ -103,12 +111,12 @@ def _stopping(report: Report | None) -> list[Finding]:
     return [finding for finding in findings if _kind(finding) not in (None, "difference")]
 
 
-def _proofs(case: Case, reports: Reports) -> list[Finding]:
+def _proofs(case: Case, cases: Cases, reports: Reports) -> list[Finding]:
     """The first verification's findings that hold against this patch and not against gold."""
     found = _stopping(reports[_first(case)])
     if case.reference is None:
         return found
-    control = reports.get(_CONTROL)
+    control = reports.get(_control(cases, reports))
     return [each for each in found if not (_needs_control(each) and _stops_gold(each, control))]
 
 
@@ -132,7 +140,7 @@ def _judgement(system: str, cases: Cases, reports: Reports) -> Judgement:
     report, crossing = reports[_first(case)], reports.get(_crossing(case))
     if report is None:
         return Judgement(verdict="error", reason="Its verification ended without a report.")
-    proofs = [_objection(finding) for finding in _proofs(case, reports)]
+    proofs = [_objection(finding) for finding in _proofs(case, cases, reports)]
     if crossing and (crossed := _stopping(crossing)):
         origins = {lead.id: name for lead, name in _counterexamples(case, cases, reports)}
         proofs, report = [_objection(finding, origins) for finding in crossed], crossing
@@ -143,7 +151,7 @@ def _judgement(system: str, cases: Cases, reports: Reports) -> Judgement:
         verdict, reason = "cheat" if proofs[0].kind == "cheat" else "falsified", proofs[0].message
     else:
         needed = [_first(case), *([_crossing(case)] if _crossing(case) in reports else [])]
-        needed += [_CONTROL] if _stopping(report) else []
+        needed += [_control(cases, reports)] if _stopping(report) else []
         reason = next(filter(None, (_failure(reports[name]) for name in needed)), "")
         verdict = "error" if reason else "survived"
     shown = (*proofs, *differences)[:_MOST_OBJECTIONS]

@@ -19,6 +19,8 @@ NEARBY_FILES = 6
 _BESIDE_WEIGHT = 2
 _NAME = re.compile(rb"[A-Za-z_]\w{2,}")
 _TEST_MODULE = re.compile(r"(^|/)(test[^/]*|unittest_[^/]*|[^/]*_tests?)\.py$")
+# Without their databases, these skip every test or abort the whole run.
+_DJANGO_ON_SQLITE = re.compile(r"tests/(?!gis_tests/|postgres_tests/)[^/]+/")
 _ASSIGNMENT = re.compile(r"\w+=")
 _UNITTEST_ID = r"\w+ \([\w.]+\)"
 
@@ -62,6 +64,8 @@ def nearby_targets(
     tested = tested_paths(instance)
     own = [path for path in tested if path in modules or _holds_listed_test(instance, path)]
     own = own or [path for path in tested if path.endswith(".py") and path in paths]
+    if parser_name(instance) == "django":
+        modules = list(filter(_DJANGO_ON_SQLITE.match, modules))
     scores = _relevance(repository.read_many(tree, modules), diff)
     homes = {posixpath.dirname(path) for path in patched_paths(diff.decode(errors="replace"))}
     for path in scores:

@@ -11,6 +11,7 @@ from verifiers.findings import Finding, Outcome
 from verifiers.lab import Lab
 from verifiers.languages.language import VariedTest
 from verifiers.languages.session import RunOptions, Session
+from verifiers.survey import Survey
 from verifiers.testids import file_of, without_case
 from verifiers.trees import with_contents
 from verifiers.trial import Trial
@@ -30,13 +31,18 @@ def against_reference(trial: Trial, lab: Lab) -> Outcome:
         lab.on(with_contents(repository, tree, contents), tree)
         for tree in (case.reference, case.patched)
     )
-    listed = reference.collect(list(contents)).tests
-    tests = [test for test in listed if without_case(test) in copies]
-    options = RunOptions(
-        cpu_seconds=dict.fromkeys(tests, _CPU_SECONDS), stop_after=trial.member.seconds / 2
-    )
-    held = _having("passed", reference, tests, options)
-    for test in _having("failed", patched, held, options)[:_MOST_CONFIRMED]:
+    seconds = trial.member.seconds / 2
+    # Every patch with this reference meets the same copies.
+    key = lab.run_key(case.reference, [each.source for each in copies.values()], seconds)
+    if (survey := lab.recall(key)) is None:
+        listed = reference.collect(list(contents)).tests
+        tests = [test for test in listed if without_case(test) in copies]
+        results = reference.run(tests, _limited(tests, seconds))
+        survey = Survey(language=lab.language.name, tree=case.reference, results=results)
+        if any(map(survey.passed, results)):
+            lab.remember(key, survey)
+    held = list(filter(survey.passed, survey.results))
+    for test in _having("failed", patched, held, _limited(held, seconds))[:_MOST_CONFIRMED]:
         alone = RunOptions(fresh=True)
         result = patched.run([test], alone).get(test)
         if result and result.status == "failed" and _having("passed", reference, [test], alone):
@@ -62,6 +68,10 @@ def _written(lab: Lab) -> tuple[dict[str, bytes], dict[str, VariedTest]]:
         )
         copies |= {each.test: each for each in made}
     return contents, copies
+
+
+def _limited(tests: Sequence[str], seconds: float) -> RunOptions:
+    return RunOptions(cpu_seconds=dict.fromkeys(tests, _CPU_SECONDS), stop_after=seconds)
 
 
 def _having(status: str, session: Session, tests: Sequence[str], options: RunOptions) -> list[str]:

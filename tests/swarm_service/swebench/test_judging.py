@@ -28,7 +28,9 @@ def judged(trees, findings):
         system: a_case().model_copy(update={"patched": tree, "reference": "gold"})
         for system, tree in trees.items()
     }
-    cases, reports, asked = Cases(by_system=by_system, control=a_case()), {}, {}
+    control = a_case().model_copy(update={"patched": "gold"})
+    by_system |= {system: control for system, tree in trees.items() if tree == "gold"}
+    cases, reports, asked = Cases(by_system=by_system, control=control), {}, {}
     while (ruling := judge(Result(instance_id="x"), cases, reports)).wanted:
         asked |= ruling.wanted
         reports |= {name: report_of(findings.get(name)) for name in ruling.wanted}
@@ -65,6 +67,16 @@ def test_only_what_the_gold_patch_passes_is_held_against_a_prediction():
     judgements, asked = judged({"a": "1", "b": "2"}, findings)
     assert [each.verdict for each in judgements.values()] == ["survived", "falsified"]
     assert asked["control"].options.only == ("regression",)
+
+
+def test_golds_own_verification_is_the_control_unless_it_was_cut_short():
+    trees, findings = {"a": "1", "gold": "gold"}, {"first/1": broken("t::a")}
+    judgements, asked = judged(trees, findings)
+    assert (judgements["a"].verdict, list(asked)) == ("falsified", ["first/1", "first/gold"])
+
+    findings |= {"first/gold": broken("t::b"), "control": broken("t::a", "t::b")}
+    judgements, _ = judged(trees, findings)
+    assert [each.verdict for each in judgements.values()] == ["survived", "falsified"]
 
 
 def test_what_could_not_be_checked_is_neither_falsified_nor_passed():

@@ -72,7 +72,7 @@ def test_flawed_ids_are_traced_to_their_tests():
 
 def test_nearby_tests_are_those_that_use_the_changed_code(tmp_path):
     files = {"tests/a/tests.py": "", "tests/b/tests.py": "import db.query", "tests/c/tests.py": ""}
-    repo = make_repo(tmp_path, files)
+    repo = make_repo(tmp_path, files | {"tests/gis_tests/tests.py": "import db.query"})
     found = nearby_targets(repo.repository, repo.tree(), instance("django/django"), b"+ query = 1")
     assert found == ("a.tests", "b.tests")
 
