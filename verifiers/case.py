@@ -31,6 +31,8 @@ class Options(Record):
     checkout: str | None = None
     # A blob from which any worker can build `python`, for trees that hold their generated files.
     testbed: str | None = None
+    # A test file is left once this much of its CPU time has reached no changed function.
+    patience: PositiveFloat | None = None
     # The agent that wrote the patch, and the one that serves as the `reviewer` falsifier.
     agent: str | None = None
     reviewer: str | None = None

@@ -85,7 +85,8 @@ class Rechecks:
 
     def _in_whole_suite(self, tests: list[str]) -> dict[str, Diagnosis]:
         """These failed in the suite and never alone, so the tests before them may matter."""
-        listed = self.lab.base_survey.collection.tests
+        deferred = set(self.lab.patch_survey.deferred)
+        listed = tuple(t for t in self.lab.base_survey.collection.tests if t not in deferred)
         order = in_running_order(self.lab, listed, named_tests(self.lab, listed))
         last = max(order.index(test) for test in tests)
         on_base = self.lab.base.run(order[: last + 1], _WARM)

@@ -3,13 +3,16 @@
 import re
 import time
 from contextlib import suppress
+from itertools import groupby
 from pathlib import PurePosixPath
 
 from verifiers.errors import CannotVerify, SwarmError
 from verifiers.lab import Lab
 from verifiers.languages.session import RunOptions
-from verifiers.survey import Glance, Survey
+from verifiers.survey import Glance, Survey, TestResult
 from verifiers.testids import file_of, files_of, resolve
+
+_STRETCHES_EARNED = 3
 
 
 def survey_base(lab: Lab) -> Survey:
@@ -96,8 +99,11 @@ def _run_suite(lab: Lab, shard: int, shards: int) -> Survey:
     defer_after = None if options.for_merge else lab.case.policy.tests.defer_after_seconds
     stop_on = () if options.all_findings else tuple(acceptance)
     started = time.monotonic()
-    results = lab.patched.run(tests, RunOptions(stop_on=stop_on, stop_after=defer_after))
-    out_of_time = defer_after is not None and time.monotonic() - started > defer_after
+    if options.patience and not options.for_merge:
+        results, out_of_time = _while_relevant(lab, tests, acceptance), True
+    else:
+        results = lab.patched.run(tests, RunOptions(stop_on=stop_on, stop_after=defer_after))
+        out_of_time = defer_after is not None and time.monotonic() - started > defer_after
     return Survey(
         language=lab.language.name,
         tree=lab.case.patched,
@@ -105,6 +111,21 @@ def _run_suite(lab: Lab, shard: int, shards: int) -> Survey:
         results=results,
         deferred=tuple(test for test in tests if test not in results) if out_of_time else (),
     )
+
+
+def _while_relevant(lab: Lab, tests: list[str], acceptance: list[str]) -> dict[str, TestResult]:
+    """Each file in stretches of one `patience`. One that reaches the change earns a few more."""
+    results: dict[str, TestResult] = {}
+    for _, file in groupby(tests, file_of):
+        remaining, stretches = list(file), 1
+        while remaining and stretches:
+            stretch = lab.patched.run(remaining, RunOptions(patience=lab.case.options.patience))
+            results |= stretch
+            has_reached = any(result.reached for result in stretch.values())
+            stretches = _STRETCHES_EARNED if has_reached else stretches - 1
+            remaining = [test for test in remaining if test not in stretch][1:]
+    left = [test for test in tests if test not in results and test in acceptance]
+    return results | (lab.patched.run(left, RunOptions()) if left else {})
 
 
 def _is_clean(survey: Survey) -> bool:

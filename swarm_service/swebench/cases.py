@@ -28,6 +28,7 @@ from verifiers.trees import overlay
 
 FALSIFIERS = ("intent", "regression", "tamper", "overfit", "disguise", "differential")
 
+_PATIENCE_SECONDS = 1.5
 _BY_PRODUCT = re.compile(r"^(build|\.eggs)/|\.pyc$")
 _RUNNER_SETTINGS = re.compile(r"(^|/)(pytest\.ini|tox\.ini|(conftest|(site|user)customize)\.py)$")
 
@@ -117,6 +118,7 @@ class _CaseMaker:
             goal=self.instance.problem_statement[:GOAL_CHARACTERS],
             fail_to_pass=tuple(dict.fromkeys(named)),
             test_args=nearby if self.scrutiny.suite == "nearby" else (),
+            patience=_PATIENCE_SECONDS if self.scrutiny.suite == "nearby" else None,
             only=FALSIFIERS,
             seed=int(digest(self.instance.instance_id)[:8], 16),
             learn=False,

@@ -7,7 +7,7 @@ with an `op`. Every answer ends with `{"done": how the process ended or "", "cpu
 | `op` | Request | Messages before the last |
 |---|---|---|
 | `collect` | `files` | `{"collection": Collection}` |
-| `run` | `files`, `tests`, the fields of `RunOptions` | `{"started": id}`, `{"test": id, "result": TestResult}` |
+| `run` | `files`, `tests`, the fields of `RunOptions` | `{"started": id}`, `{"test": id, "result": TestResult}`, `{"left": id}` if `patience` ran out |
 | `record` | `files`, `tests` | `{"recording": Recording}`, in any number of parts |
 | `call` | `files`, `test`, `scripts`, `mutant`, `isolated`, `cpu_seconds` | `{"replay": [[Observation, ...], reached]}` for each script |
 
@@ -89,6 +89,8 @@ class ProbeSession(Session):
                     running = message["started"]
                 elif running and message.get("test") == running:
                     results[running] = TestResult.model_validate(message["result"])
+                    running = None
+                elif running and options.patience and message.get("left") == running:
                     running = None
             how = message["done"]
             failure = TestResult(

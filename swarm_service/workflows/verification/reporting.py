@@ -59,7 +59,9 @@ def report(state: Verification, outcomes: Outcomes) -> Report:
     judged = judgement(state, outcomes)
     deferred = sum(glance.deferred_tests for glance in state.glances)
     notices = [*case.notices, *(change.notices if change else ())]
-    if deferred:
+    if deferred and state.case.options.patience:
+        notices.append(f"Left out, in files far from the change: {counted(deferred, 'test')}")
+    elif deferred:
         notices.append(f"Policy leaves {counted(deferred, 'slower test')} to the merge")
     subject = Subject(
         repository=case.repository,

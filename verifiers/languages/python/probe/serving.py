@@ -75,6 +75,7 @@ class Reporter(Watcher):
         self.stop_on = set(request["stop_on"])
         self.first = self.began = _clock()
         self.shared: Dict[str, Set[int]] = {}
+        self.patience: Optional[float] = request.get("patience")
 
     def begin(self, test: str) -> None:
         stop_after = self.request["stop_after"]
@@ -84,14 +85,28 @@ class Reporter(Watcher):
         watch.reached.clear()
         if self.request["cpu_seconds"]:
             _setitimer(signal.ITIMER_PROF, self.request["cpu_seconds"].get(test, 0))
+        if self.patience is not None:
+            signal.signal(signal.SIGPROF, lambda *_: self.lose_patience(test))
+            _setitimer(signal.ITIMER_PROF, max(self.patience, 0.001))
         self.began = _clock()
+
+    def lose_patience(self, test: str) -> None:
+        if not self.reached(test):
+            link.send(left=test)
+            os._exit(0)
+
+    def reached(self, test: str) -> Set[int]:
+        return watch.reached.union(self.shared.get(test.partition("::")[0], ()))
 
     def set_up(self, test: str) -> None:
         # A fixture may serve the rest of its file, whose tests then depend on what it ran.
         self.shared.setdefault(test.partition("::")[0], set()).update(watch.reached)
 
     def end(self, test: str, outcome: Outcome) -> None:
-        reached = watch.reached.union(self.shared.get(test.partition("::")[0], ()))
+        reached = self.reached(test)
+        if self.patience is not None:
+            unspent = _setitimer(signal.ITIMER_PROF, 0)[0]
+            self.patience = self.patience if reached else unspent
         result = {
             "status": outcome.status or "failed",
             "seconds": round(_clock() - self.began, 5),
