@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from pathlib import Path
@@ -15,7 +16,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from swarm_service import limits
 from swarm_service.submitting.request import STANDARD_INPUT, VerifyRequest
-from verifiers.errors import BadInput
+from verifiers.errors import BadInput, CannotVerify
+from verifiers.git import GitError
 
 LINE_BYTES = 2 * limits.DIFF_BYTES
 
@@ -46,6 +48,17 @@ class Line:
     problem: str = ""
 
 
+@contextmanager
+def as_fault_of_line() -> Iterator[None]:
+    """What the system refuses of a line, such as a name that is too long, stops no other."""
+    try:
+        yield
+    except (OSError, ValueError, RuntimeError) as error:
+        raise BadInput(f"The line cannot be used: {str(error)[:300]}") from None
+    except GitError as error:
+        raise CannotVerify(str(error)) from None
+
+
 class BatchFile:
     """Relative paths are looked for in `folder`, and then in the current one."""
 
@@ -57,8 +70,11 @@ class BatchFile:
     def places(self) -> list[Place]:
         """Where each line that is not blank starts."""
         self._file.seek(0)
-        if self._file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        start = self._file.read(100)
+        if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
             raise BadInput("The batch file is UTF-16. Save it as UTF-8.")
+        if re.match(rb"\s*\[\s*\{", start.removeprefix(codecs.BOM_UTF8)):
+            raise BadInput("The batch file is a JSON array. `jq -c '.[]'` makes lines of it.")
         self._file.seek(0)
         return list(self._scan())
 
@@ -150,6 +166,8 @@ def _option_name(key: str) -> str:
 
 def _checked_id(given: object) -> str:
     name = str(given) if type(given) in (str, int) else ""
-    if not name or not name.isprintable() or len(name) > _ID_CHARACTERS:
+    if not name or len(name) > _ID_CHARACTERS:
         raise BadInput(f"`id` must be a number, or text of up to {_ID_CHARACTERS} characters.")
+    if control := re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", name):
+        raise BadInput(f"`id` must be printable, and holds {control[0]!r}.")
     return name

@@ -9,11 +9,11 @@ from functools import lru_cache
 from typing import Any
 
 from swarm_service import limits
-from swarm_service.batch.lines import BatchFile, Place
+from swarm_service.batch.lines import BatchFile, Place, as_fault_of_line
 from swarm_service.submitting.checkout import Checkout
 from swarm_service.submitting.prepare import Preparer
 from swarm_service.submitting.request import VerifyRequest
-from verifiers.errors import BadInput
+from verifiers.errors import BadInput, CannotVerify
 from verifiers.record import digest
 
 # Enough for a majority. Giving each patch all the others would make the cost grow as the square.
@@ -28,7 +28,7 @@ class Rivals:
         self._groups: dict[str, list[Place]] = defaultdict(list)
         for place in places:
             request = batch.read(place).request
-            with suppress(BadInput):
+            with suppress(BadInput), as_fault_of_line():
                 if request and (group := _group(request)):
                     self._groups[group].append(place)
 
@@ -47,7 +47,7 @@ class Rivals:
     def _read_attempt(self, place: Place) -> tuple[str | None, str]:
         """A line's base and its diff, in base64. A bad line is nobody's rival."""
         request = self._batch.read(place).request
-        with suppress(BadInput):
+        with suppress(BadInput, CannotVerify), as_fault_of_line():
             if request and (other := self._preparer.prepare(request))["patch"] is not None:
                 return other["base"], other["patch"]
             if request and request.rev:

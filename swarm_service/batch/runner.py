@@ -5,21 +5,22 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from swarm_service.batch.herald import Herald
-from swarm_service.batch.lines import BatchFile, Line, Place
+from swarm_service.batch.lines import BatchFile, Line, Place, as_fault_of_line
 from swarm_service.batch.results import Outcome, Result, Results
 from swarm_service.batch.rivals import Rivals
-from swarm_service.client import Busy, Client, Job, Refused, Submitted
+from swarm_service.client import ApiError, Busy, Client, Job, Submitted
 from swarm_service.submitting.prepare import Preparer
 from swarm_service.submitting.verification import check_ending
 from verifiers.errors import BadInput, CannotVerify, SwarmError
-from verifiers.git import GitError
 from verifiers.record import digest
 
 _FEWEST_OPEN, _MOST_OPEN, _OPEN_PER_SLOT = 32, 1000, 4
 _COLLECT_SECONDS = 0.5
-_UNAUTHORIZED = 401
+# The token or the version is refused, or the coordinator's disk is full.
+_FATAL_TO_ALL = (HTTPStatus.UNAUTHORIZED, HTTPStatus.CONFLICT, HTTPStatus.INSUFFICIENT_STORAGE)
 
 
 @dataclass(frozen=True)
@@ -90,16 +91,17 @@ class BatchRunner:
         try:
             if line.request is None:
                 raise BadInput(line.problem)
-            submission = {**self._preparer.prepare(line.request), "title": line.id}
-            rivals.add_to(submission, line.request, place)
+            with as_fault_of_line():
+                submission = {**self._preparer.prepare(line.request), "title": line.id}
+                rivals.add_to(submission, line.request, place)
             sent = _Sent(line.number, line.id, line.advisory, _key(submission))
             if earlier := self._results.resume(sent.number, sent.id, sent.key, sent.advisory):
                 yield earlier
                 return
             while not (job := self._submit(submission)):
                 yield from self._collect(5)
-        except (BadInput, CannotVerify, GitError) as error:
-            if isinstance(error, Refused) and error.status == _UNAUTHORIZED:
+        except (BadInput, CannotVerify, ApiError) as error:
+            if isinstance(error, ApiError) and error.status in _FATAL_TO_ALL:
                 raise
             yield self._failure(sent, error)
             return

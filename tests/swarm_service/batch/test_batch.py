@@ -43,17 +43,19 @@ def test_each_line_gets_a_report_and_a_second_run_repeats_only_what_changed(
             {"id": "stale", "repo": "repo", "diff": "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n"},
             {"id": "good", "repo": "repo", "rev": "breaking"},
             "not an object",
+            {"repo": "x" * 5000, "rev": "breaking", "goal": "Clamp"},
+            {"repo": "~nobody-of-this-name/repo", "rev": "breaking", "goal": "Clamp"},
         )
     )
     first = swarm("batch", file, "--out", out, *gates, "--json")
     assert first.code == 2
     assert first.json == json.loads((out / "summary.json").read_text())
-    assert "[5/5]" in first.err
+    assert "[7/7]" in first.err
     results = results_in(out)
     verdicts = [result["verdict"] for result in results.values()]
-    assert verdicts == ["accept", "reject", "invalid", "invalid", "invalid"]
+    assert verdicts == ["accept", "reject", *["invalid"] * 5]
     assert "does not apply" in results["stale"]["reason"]
-    assert len(list((out / "reports").iterdir())) == 5
+    assert len(list((out / "reports").iterdir())) == 7
     assert json.loads((out / results["../Broken"]["report"]).read_text())["findings"]
 
     patch.write_bytes(repo.diff(BREAKING_FIX))

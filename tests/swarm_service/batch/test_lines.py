@@ -80,3 +80,13 @@ def test_a_line_past_the_limit_fails_alone(monkeypatch):
 def test_utf_16_is_refused_as_a_whole():
     with pytest.raises(BadInput, match="UTF-16"):
         read(CLEAN.decode().encode("utf-16"))
+
+
+def test_a_json_array_is_refused_as_a_whole():
+    with pytest.raises(BadInput, match="JSON array"):
+        read(b'[\n  {"rev": "a"}\n]\n')
+
+
+def test_an_id_may_hold_any_visible_text():
+    [line] = read(rb'{"id": "a\u00a0\ud83d\udc69\u200d\ud83d\udcbb"}')
+    assert (line.id[:2], line.problem) == ("a\xa0", "")
