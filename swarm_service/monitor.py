@@ -57,6 +57,9 @@ class _Monitor(Flower):  # type: ignore[misc]
         options.purge_offline_workers = _OFFLINE_SECONDS
         options.tasks_columns = "name,kwargs,state,received,runtime,worker,uuid"
         super().__init__(options=options, capp=celery_app(settings.redis_url), **flower_settings)
+        # After each failure to connect, Flower doubles its pause without end, and misses tasks.
+        self.events.capp = celery_app(settings.redis_url)
+        self.events.capp.conf.broker_transport_options["connect_retries_timeout"] = None
 
     def find_handler(self, request: HTTPServerRequest, **more: Any) -> Any:
         if refusal := self._refusal(request):

@@ -15,12 +15,14 @@ from redis import RedisError
 
 from swarm_service.coordinator.publisher import Publisher
 from swarm_service.store.connection import connect
+from tests.support.agents import add_agent, writing
 from tests.support.farm import PASSWORD, ROOT, Farm, free_port
 from tests.support.repos import FIX, make_repo
 from tests.support.scripted import script, task
 from tests.support.stack import LocalStack, wait_until
 
 TITLE = "Fix <img src=x onerror=alert(1)> & more"
+AGENT = "scribe"
 PATIENCE = 120_000
 
 
@@ -50,6 +52,7 @@ def farm(tmp_path_factory):
         patch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
         tls = ("--tls-cert-file", certificate, "--tls-key-file", key, "--tls-auth-clients", "no")
         farm.start_redis("--port", 0, "--tls-port", redis, *tls)
+        add_agent(folder / "honcho", AGENT, writing({"NOTES.md": "Done.\n"}))
         farm.launch("honcho", ["honcho", "--procfile", ROOT / "Procfile", "start"])
         farm.wait_for_workers(1, "honcho")
         farm.flower = f"https://127.0.0.1:{flower}"
@@ -104,6 +107,21 @@ def test_flower_shows_each_falsifier_with_its_type_and_patch(farm, browser, tmp_
 
     rows.first.locator("a[href*='/task/']").first.click()
     expect(page.locator("body")).to_contain_text(TITLE, timeout=PATIENCE)
+
+
+def test_flower_shows_an_agent_s_run_with_its_name_and_goal(farm, browser, tmp_path):
+    repo = make_repo(tmp_path / "shop", {"README.md": "A shop.\n"})
+    base = repo.git("rev-parse", "HEAD")
+    farm.client.upload("shop", repo.repository, [base])
+    request = {"repository": "shop", "base": base, "agent": AGENT, "prompt": "Go", "title": TITLE}
+    job = farm.client.submit("agent", request, repository="shop")["id"]
+
+    page = logged_in(browser, farm.reader)
+    assert farm.client.wait(job, 300)["result"]["work"]["files"]
+    page.goto(f"{farm.flower}/tasks?worker=swarm%40%20kwargs%3Ajob%3D{job}")
+    row = page.locator("#tasks-table tbody tr").filter(has_text="SUCCESS")
+    expect(row.locator("td").first).to_have_text("agent", timeout=PATIENCE)
+    assert all(part in row.text_content() for part in (TITLE, "shop", AGENT, "builder"))
 
 
 def test_flower_shows_why_a_task_failed(farm, browser):

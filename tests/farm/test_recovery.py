@@ -1,13 +1,18 @@
 """Nothing is lost when processes are killed, stopped or starved."""
 
+import os
 import shutil
 import signal
+import subprocess
+import sys
 
 import pytest
+from kombu.exceptions import OperationalError
 
+from swarm_service.broker import celery_app
 from swarm_service.client import ApiError, Busy
 from swarm_service.store import ledger
-from tests.support.farm import Farm
+from tests.support.farm import Farm, free_port
 from tests.support.repos import FIX
 from tests.support.scripted import marks, script, task
 from tests.support.stack import wait_until
@@ -150,3 +155,28 @@ def test_a_full_disk_is_an_error_and_never_a_result(tmp_path, repo):
         with pytest.raises(ApiError, match="the disk is full") as refusal:
             farm.client.put_blob(bytes(40 * 2**20))
         assert refusal.value.status == 507
+
+
+def test_a_full_temporary_folder_counts_as_a_full_disk(tmp_path):
+    check = "from swarm_service.disk import *; check_room_for_tests(Path.cwd(), 2**20)"
+    mount = 'mount -t tmpfs -o "$0" none "$TMPDIR" && head -c 900k /dev/zero > "$TMPDIR/f" && "$@"'
+
+    def complaint(options):
+        command = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, options]
+        variables = os.environ | {"TMPDIR": str(tmp_path)}
+        done = subprocess.run(
+            [*command, sys.executable, "-c", check], env=variables, capture_output=True, text=True
+        )
+        return done.stderr
+
+    assert "the temporary folder's disk is full: 0 MiB" in complaint("size=950k")
+    assert "has inodes for only" in complaint("size=2m,nr_inodes=10")
+    assert not complaint("size=2m")
+
+
+def test_a_long_outage_does_not_lengthen_the_pause_between_tries(monkeypatch):
+    monkeypatch.setattr("kombu.utils.functional.sleep", lambda _: None)
+    connection, pauses = celery_app(f"redis://127.0.0.1:{free_port()}").connection(), []
+    with pytest.raises(OperationalError):
+        connection.ensure_connection(lambda _, pause: pauses.append(pause), 30)
+    assert (len(pauses), max(pauses)) == (30, 2)
