@@ -107,6 +107,7 @@ def edges(value: Value) -> list[Value]:
     numbers = [index for index, token in enumerate(tokens) if token.isdigit()][-6:]
     edited = [(index, new) for index in numbers for new in ("0", "1", "0" * len(tokens[index]))]
     edited += [(index, "") for index in range(len(tokens))][-10:]
+    edited += [(index, token * 2) for index, token in enumerate(tokens) if not token.isalnum()][-3:]
     cuts = range(len(value)) if len(value) <= 12 else (0, 1, 2, len(value) - 2, len(value) - 1)
     return [
         *("".join([*tokens[:index], new, *tokens[index + 1 :]]) for index, new in edited),
