@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.compiled import GO, RUST, maven_library
 from tests.support.repos import make_repo
+from tests.support.trials import Rig
+from verifiers.languages import languages
 
 LIBRARIES = {
     "go": lambda: GO,
@@ -62,6 +64,22 @@ def test_a_good_and_a_bad_patch(swarm, tmp_path, language):
     bad = verify(swarm, repo, breaking, "--only", "regression")
     assert bad["verdict"] == "reject"
     assert library.doubling in bad["findings"][0]["message"]
+
+
+def test_a_mutation_tool_may_lie_outside_the_system(tmp_path, monkeypatch):
+    tool = tmp_path / "bin" / "mutate"
+    tool.parent.mkdir()
+    tool.write_text(f"#!/bin/sh\ntest ! -e {tool.with_name('private')} && {MUTATOR}")
+    tool.chmod(0o755)
+    tool.with_name("private").touch()
+    monkeypatch.setenv("PATH", str(tool.parent), prepend=":")
+    policy = {
+        "tests": {"command": "true", "junit": "report.xml"},
+        "mutation": {"command": "mutate", "report": "found.json"},
+    }
+    rig = Rig(tmp_path, {"calc.sh": "old\n"}, {"calc.sh": "new\n"}, policy=policy)
+    (mutant,) = languages()["junit"].judged_mutants(rig.workspace, rig.workspace.case.patched)
+    assert mutant.killed
 
 
 def test_any_command_that_writes_junit(swarm, tmp_path):

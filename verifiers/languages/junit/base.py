@@ -108,7 +108,8 @@ class BuiltLanguage(CommandLanguage):
         case = workspace.case
         project = Project(workspace.repository, tree, case.policy.environment.directory)
         files = [row for row in project.blobs.items() if self.dependency_files.search(row[0])]
-        return project, digest(case.repository, toolchain.version, project.directory, files)
+        tool = case.policy.mutation.command
+        return project, digest(case.repository, toolchain.version, project.directory, files, tool)
 
 
 class _Offline(ToolchainEnvironment):

@@ -30,6 +30,8 @@ _TEST_SETTINGS = (
 )
 _UNRESOLVED = re.compile(r"(?im)^\[ERROR\].*(could not (be )?resolve|non-resolvable).*")
 _NOT_FETCHED = re.compile(r"(?m)^\[ERROR\].* in offline mode.*")
+# The mutation command runs offline too, so its plugin is fetched, and told to do nothing.
+_PIT_GOAL = re.compile(r"(?<!\S)[\w.:-]*pitest[\w.:-]*:mutationCoverage")
 _MAVEN = ("mvn", "--batch-mode", "-Dstyle.color=never")
 _WHATEVER_IS_FOUND = ("-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false")
 
@@ -96,6 +98,8 @@ class Maven(BuiltLanguage):
             f"--settings={given}",
             f"-Dmaven.repo.local={downloads}",
             "--fail-never",
+            "-DskipPitest=true",
+            *_PIT_GOAL.findall(workspace.case.policy.mutation.command or ""),
         ]
         done = download(
             workspace,

@@ -1,7 +1,11 @@
 """The mutation tool that gates.yaml names, and the reports that such tools write."""
 
 import json
+import shutil
 from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
@@ -33,7 +37,8 @@ def run_mutation_tool(environment: ToolchainEnvironment, tree: str) -> list[Judg
         (checkout / ".swarm.diff").write_bytes(diff)
         remove_reports(checkout / directory, policy.report)
         variable = f"SWARM_DIFF={workspace.sandbox.tree_path(checkout) / '.swarm.diff'}"
-        done = environment.run(checkout, ["env", variable, "sh", "-c", policy.command])
+        command = ["env", variable, "sh", "-c", policy.command]
+        done = _with_tool(environment, policy.command).run(checkout, command)
         reports = report_files(checkout / directory, policy.report)
         if not reports:
             raise CannotVerify(
@@ -47,6 +52,25 @@ def run_mutation_tool(environment: ToolchainEnvironment, tree: str) -> list[Judg
         if path and line in added.get(path, ()) and word in _KILLED | _SURVIVED:
             mutants.append(JudgedMutant(path, line, description, word in _KILLED))
     return mutants
+
+
+def _with_tool(environment: ToolchainEnvironment, command: str) -> ToolchainEnvironment:
+    """`cargo install` and `go install` leave a tool in the worker's home, which is hidden."""
+    first, second = [*command.split(), "", ""][:2]
+    found = shutil.which(f"cargo-{second}" if first == "cargo" else first)
+    if (
+        not found
+        or "/" in first
+        or shutil.which(Path(found).name, path=environment.toolchain.search_path())
+    ):
+        return environment
+    toolchain, equipped = environment.toolchain, copy(environment)
+    equipped.toolchain = replace(
+        toolchain,
+        path=(*toolchain.path, Path(found).parent),
+        readable=(*toolchain.readable, Path(found)),
+    )
+    return equipped
 
 
 def read_mutants(name: str, content: bytes) -> list[Row]:
