@@ -1,7 +1,7 @@
 """A batch of patches on one base: beside a hand-wired pipeline, or on one core and on two.
 
     python -m benchmarks.farm_batch --repo DIR --python PATH --patch FILE... [--fail-to-pass TEST]
-        (--handwired SCRIPT | --scaling) [--count 50]
+        (--handwired SCRIPT [--sample N] | --scaling) [--count 50]
 
 The patches are used in turn, each time with another comment at the end of every file that they
 change, so that no two trees are the same.
@@ -88,9 +88,10 @@ def handwired_seconds(options, patches):
 
     run(patches[0])
     with ThreadPoolExecutor(len(CORES)) as cores:
-        reports = list(cores.map(run, patches))
-    seconds = sum(report["wall"] for report in reports) / len(CORES)
-    mutants = sum(report["stages"]["mutmut"]["tried"] for report in reports)
+        reports = list(cores.map(run, patches[: options.sample]))
+    scale = len(patches) / len(reports)
+    seconds = scale * sum(report["wall"] for report in reports) / len(CORES)
+    mutants = round(scale * sum(report["stages"]["mutmut"]["tried"] for report in reports))
     print(f"hand-wired, {len(CORES)} at a time: {seconds:.1f} s, {mutants} mutants")
     return seconds
 
@@ -110,6 +111,9 @@ def main():
     parser.add_argument("--patch", required=True, nargs="+", type=os.path.abspath)
     parser.add_argument("--fail-to-pass", action="append", default=[])
     parser.add_argument("--count", type=int, default=50)
+    parser.add_argument(
+        "--sample", type=int, help="the pipeline, which shares nothing, runs so few"
+    )
     mode = parser.add_mutually_exclusive_group(required=True)
     mode.add_argument("--handwired", metavar="SCRIPT")
     mode.add_argument("--scaling", action="store_true")

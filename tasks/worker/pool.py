@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from celery import signals
+from celery.exceptions import CPendingDeprecationWarning
+from kombu.transport.redis import Channel
 
 from swarm_service.broker import CELERY_TASK, celery_app
 from swarm_service.contexts import Handler
@@ -22,6 +24,9 @@ class TaskFailed(Exception):
 def run_pool(settings: Settings, worker: str, handlers: Mapping[str, Handler], busy: Path) -> None:
     # Celery fears pickle under root. We accept only JSON, and sandbox a repository's code.
     warnings.filterwarnings("ignore", message="You're running the worker with superuser")
+    # Leases decide what runs again, so a lost connection needs no warning and no rescued messages.
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
+    Channel.do_restore = False
     app: Any = celery_app(settings.redis_url)
     slot: Slot
 
