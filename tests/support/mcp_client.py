@@ -27,10 +27,11 @@ class Tools:
 
 
 @asynccontextmanager
-async def connected(stack, repo, **variables):
+async def connected(stack, repo, python=PYTHON[1], **variables):
     program, *arguments = SWARM
+    arguments += ["mcp", "--python", python]
     server = StdioServerParameters(
-        command=program, args=[*arguments, "mcp", *PYTHON], cwd=str(repo), env=stack.env | variables
+        command=program, args=arguments, cwd=str(repo), env=stack.env | variables
     )
     async with stdio_client(server) as streams, ClientSession(*streams) as session:
         await session.initialize()
