@@ -1,4 +1,4 @@
-# Copy to .github/workflows/swarm.yml, and replace OWNER with the owner of Swarm's repository.
+# Copy to .github/workflows/swarm.yml. For OWNER/swarm@REV, write Swarm's repository and a commit.
 name: Swarm
 
 on:
@@ -25,7 +25,7 @@ jobs:
           persist-credentials: false
 
       - id: swarm
-        uses: OWNER/swarm@main
+        uses: OWNER/swarm@REV
         with:
           url: ${{ vars.SWARM_URL }}
           token: ${{ secrets.SWARM_TOKEN }}

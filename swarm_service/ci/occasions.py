@@ -8,6 +8,7 @@ from pathlib import Path
 from swarm_service.submitting.checkout import Checkout
 from swarm_service.submitting.request import VerifyRequest
 from verifiers.errors import BadInput
+from verifiers.record import digest
 
 _PRIVILEGED_EVENTS = ("pull_request_target", "workflow_run")
 
@@ -17,6 +18,7 @@ class Occasion:
     """Without a `base`, it is where `rev` left the default branch.
 
     `before` is what a push replaced, which a new branch lacks and a forced push may have lost.
+    `shown` is the commit whose lines the forge shows, if that is not `rev`.
     """
 
     rev: str
@@ -25,6 +27,7 @@ class Occasion:
     title: str = ""
     description: str = ""
     series: str | None = None
+    shown: str | None = None
 
     def applied_to(self, request: VerifyRequest) -> VerifyRequest:
         """What the caller gave wins."""
@@ -32,6 +35,11 @@ class Occasion:
             request = replace(request, goal=f"{self.title}\n\n{self.description}")
         base = self.base or (self.before and Checkout(request.repo).find(self.before))
         return replace(request, rev=self.rev, base=request.base or base or None)
+
+    def series_of(self, request: VerifyRequest) -> str | None:
+        """Jobs that verify one pull request with other options must not cancel each other."""
+        options = digest(replace(request, base=None, goal=None))
+        return self.series and f"{self.series}/{options[:8]}"
 
 
 def is_github(variables: Mapping[str, str]) -> bool:
@@ -68,6 +76,7 @@ def _on_github(variables: Mapping[str, str]) -> Occasion:
             title=pull["title"],
             description=pull["body"] or "",
             series=f"pull/{pull['number']}",
+            shown=f"{commit}^2",
         )
     if group := event.get("merge_group"):
         title, _, description = group["head_commit"]["message"].partition("\n")

@@ -2,14 +2,18 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
+from swarm_service.ci.annotations import on_lines_of
 from swarm_service.client import Client
-from swarm_service.submitting.verification import Report
+from swarm_service.formats import render
+from swarm_service.submitting.checkout import Checkout
+from verifiers.report import Report
 
 _FILES = {
     "swarm.json": "",
@@ -40,13 +44,15 @@ def workflow_commands_off() -> Iterator[None]:
     click.echo(f"::{word}::")
 
 
-def tell_github(client: Client, report: Report) -> None:
-    path = f"/v1/reports/{report['id']}"
-    click.echo(client.send("GET", f"{path}/github"), nl=False)
-    _append("GITHUB_STEP_SUMMARY", client.send("GET", f"{path}/markdown"))
-    _append("GITHUB_OUTPUT", f"verdict={report['verdict']}\nid={report['id']}\n".encode())
+def tell_github(stored: Mapping[str, Any], repo: str, shown: str | None) -> None:
+    report = Report.model_validate(stored)
+    if shown:
+        report = on_lines_of(report, Checkout(repo), shown)
+    click.echo(render(report, "github"), nl=False)
+    _append("GITHUB_STEP_SUMMARY", render(report, "markdown"))
+    _append("GITHUB_OUTPUT", f"verdict={report.verdict}\nid={report.id}\n")
 
 
-def _append(variable: str, content: bytes) -> None:
-    with open(os.environ.get(variable, os.devnull), "ab") as file:
+def _append(variable: str, content: str) -> None:
+    with open(os.environ.get(variable, os.devnull), "a", encoding="utf-8") as file:
         file.write(content)

@@ -43,12 +43,12 @@ def command(request: VerifyRequest, advisory: bool, reports: Path | None) -> int
             click.echo(nothing)
             return 0
         submission["title"] = change.title or submission["title"]
-        job = client.verify(submission, series=change.series)
+        job = client.verify(submission, series=change.series_of(request))
         watch(client, job["id"], quiet=on_github, owned=not job["reused"])
         report = fetch_report(client, job["id"])
         print_report(report)
     if reports:
         write_reports(client, job["id"], reports)
     if on_github:
-        tell_github(client, report)
+        tell_github(report, request.repo, change.shown)
     return exits.for_verdict(report["verdict"], advisory=advisory)

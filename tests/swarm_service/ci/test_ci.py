@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.repos import FIX
+from swarm_service.ci.occasions import Occasion
+from swarm_service.submitting.request import VerifyRequest
+from tests.support.repos import CALC, FIX
 from verifiers.conda import program
 
 ROOT = Path(__file__).parents[3]
@@ -76,6 +78,23 @@ def test_a_pull_request_is_annotated_against_todays_base(action, repo, tmp_path)
     assert "verdict=review\n" in (tmp_path / "output").read_text()
     assert "Swarm: review" in (tmp_path / "summary").read_text()
     assert len(list((tmp_path / "swarm-reports").iterdir())) == 5
+
+
+def test_annotations_are_on_the_heads_lines_when_the_base_has_moved_them(action, repo, tmp_path):
+    source = CALC["calc.py"]
+    head = repo.branch("work", {"calc.py": source.replace("value * 2", "eval(value)")})
+    repo.commit({"calc.py": None, "sums.py": f"import os\n\n\n{source}"})
+    repo.git("merge", "--no-edit", head)
+    pull = {"number": 8, "title": "Double", "body": ""}
+    done = action("pull_request", repo.git("rev-parse", "HEAD"), {"pull_request": pull})
+    assert "file=calc.py,line=6::" in done.stdout
+    assert "sums.py" in (tmp_path / "swarm-reports/swarm.sarif").read_text()
+
+
+def test_jobs_of_one_pull_request_cancel_only_those_with_their_own_options():
+    series = Occasion("HEAD", series="pull/7").series_of
+    assert series(VerifyRequest(goal="Old")) == series(VerifyRequest(goal="New", base="main"))
+    assert series(VerifyRequest(policy="web.yaml")) != series(VerifyRequest(policy="api.yaml"))
 
 
 def test_a_merge_group_is_verified_against_the_entry_ahead(action, repo, tmp_path):
@@ -162,7 +181,7 @@ def test_files_are_valid(command, env, tmp_path):
 
 
 def test_actionlint_accepts_the_example_and_the_actions_steps(repo, tmp_path):
-    example = (ROOT / "docs/examples/github.yml").read_text().replace("OWNER/swarm@main", "./swarm")
+    example = (ROOT / "docs/examples/github.yml").read_text().replace("OWNER/swarm@REV", "./swarm")
     # actionlint reads an action's inputs and outputs, but checks steps only in a workflow.
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     steps = [dict(step) for step in ACTION["runs"]["steps"]]
