@@ -18,6 +18,7 @@ from verifiers import sandbox
 from verifiers.errors import BadInput, SwarmError
 from verifiers.policy import POLICY_PATH
 from verifiers.policy.loading import load_policy
+from verifiers.wording import counted
 
 _OLDEST_GIT = (2, 31)
 _WORKER_SECONDS = 30
@@ -108,7 +109,7 @@ def _workers() -> str:
         )
     offers = sorted({offer for worker in usable for offer in worker["offers"]})
     slots = sum(worker["slots"].get("verify", 0) for worker in usable)
-    return f"{len(usable)}, with {slots} slots: {', '.join(offers)}"
+    return f"{len(usable)}, with {counted(slots, 'slot')}: {', '.join(offers)}"
 
 
 def _policy(repo: Path) -> str:

@@ -18,7 +18,18 @@ from swarm_service.submitting.verification import fetch_report
 from verifiers.errors import SwarmError
 
 
-@click.group()
+class _Hooks(click.Group):
+    """Claude Code takes exit code 2 as an order to go on, so a failure is only told to the user."""
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except (click.UsageError, SwarmError, ValueError, TypeError) as error:
+            cause = error.format_message() if isinstance(error, click.UsageError) else error
+            click.echo(json.dumps({"systemMessage": f"Swarm could not verify the work: {cause}"}))
+
+
+@click.group(cls=_Hooks)
 def command() -> None:
     pass
 
@@ -37,18 +48,16 @@ def claude_stop(request: VerifyRequest, rounds: int) -> None:
 
     Reads the Stop event on standard input.
     """
-    # Claude Code takes exit code 2 as an order to go on, so a failure is only told to the user.
+    event = dict(json.load(sys.stdin.buffer))
+    if request.repo == ".":
+        request = replace(request, repo=str(event.get("cwd") or "."))
+    client = connect()
     try:
-        event = dict(json.load(sys.stdin.buffer))
-        if request.repo == ".":
-            request = replace(request, repo=str(event.get("cwd") or "."))
-        client = connect()
         job = client.verify(prepare(client, request))
-        watch(client, job["id"], quiet=True, owned=not job["reused"])
-        report = fetch_report(client, job["id"])
-        output = answer(swarm_home(), event, report, click.unstyle(report_text(report)), rounds)
     except EmptyPatch:
-        output = {}
-    except (SwarmError, ValueError, TypeError) as error:
-        output = {"systemMessage": f"Swarm could not verify the work: {error}"}
-    click.echo(json.dumps(output))
+        click.echo("{}")
+        return
+    watch(client, job["id"], quiet=True, owned=not job["reused"])
+    report = fetch_report(client, job["id"])
+    text = click.unstyle(report_text(report))
+    click.echo(json.dumps(answer(swarm_home(), event, report, text, rounds)))

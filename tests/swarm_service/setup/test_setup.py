@@ -69,6 +69,13 @@ def test_the_installed_hook_hands_findings_back_until_the_work_is_right(stack, r
     assert "not in a git repository" in stop(repo.path.parent)["systemMessage"]
 
 
+@pytest.mark.parametrize("words", [("--budget", "0"), ("--rounds", "many"), ("--nothing",)])
+def test_a_wrong_option_of_the_hook_does_not_send_claude_back_for_ever(swarm, words):
+    result = swarm("hook", "claude-stop", *words, stdin="{}")
+    assert result.code == 0
+    assert words[0] in result.json["systemMessage"]
+
+
 def test_the_hook_blocks_a_bounded_number_of_times_in_each_turn(tmp_path):
     def blocks(tree, again, verdict="reject"):
         report = {"id": "1", "verdict": verdict, "reason": "", "subject": {"tree": tree}}
