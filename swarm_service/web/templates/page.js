@@ -103,7 +103,7 @@ async function refresh() {
   clearTimeout(timer);
   loading.abort();
   const { signal } = (loading = new AbortController());
-  const query = location.search;
+  const [query, began] = [location.search, performance.now()];
   try {
     const headers = query === shown.query ? { "If-None-Match": shown.tag } : {};
     const response = await call(`view${query}`, { headers, signal });
@@ -121,7 +121,9 @@ async function refresh() {
     trouble.textContent = error.status ? error.message : "The coordinator does not answer. Trying again…";
     trouble.hidden = false;
   }
-  if (!document.hidden) timer = setTimeout(refresh, view.firstElementChild?.dataset.pause ?? 1000);
+  // A large view is asked for less often, so that an open tab keeps no core busy.
+  const rest = Math.min(8 * (performance.now() - began), 5000);
+  if (!document.hidden) timer = setTimeout(refresh, Math.max(view.firstElementChild?.dataset.pause ?? 1000, rest));
 }
 
 // Goes to the URL's anchor, or else to the start of the view.
