@@ -31,7 +31,7 @@ class Options(Record):
     checkout: str | None = None
     # A blob from which any worker can build `python`, for trees that hold their generated files.
     testbed: str | None = None
-    # A test file is left once this much of its CPU time has reached no changed function.
+    # Bounds the suite: CPU seconds for a test file, and a few times more if it reaches the change.
     patience: PositiveFloat | None = None
     # The agent that wrote the patch, and the one that serves as the `reviewer` falsifier.
     agent: str | None = None

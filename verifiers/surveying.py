@@ -9,10 +9,11 @@ from pathlib import PurePosixPath
 from verifiers.errors import CannotVerify, SwarmError
 from verifiers.lab import Lab
 from verifiers.languages.session import RunOptions
-from verifiers.survey import Glance, Survey, TestResult
+from verifiers.survey import OTHER_PROCESS, Glance, Survey, TestResult
 from verifiers.testids import file_of, files_of, resolve
 
-_STRETCHES_EARNED = 3
+# In stretches of one `Options.patience`.
+_STRETCHES_EARNED, _MOST_PER_FILE, _MOST_IN_ALL = 3, 8, 16
 
 
 def survey_base(lab: Lab) -> Survey:
@@ -100,7 +101,7 @@ def _run_suite(lab: Lab, shard: int, shards: int) -> Survey:
     stop_on = () if options.all_findings else tuple(acceptance)
     started = time.monotonic()
     if options.patience and not options.for_merge:
-        results, out_of_time = _while_relevant(lab, tests, acceptance), True
+        results, out_of_time = _while_relevant(lab, tests, options.patience), True
     else:
         results = lab.patched.run(tests, RunOptions(stop_on=stop_on, stop_after=defer_after))
         out_of_time = defer_after is not None and time.monotonic() - started > defer_after
@@ -113,19 +114,22 @@ def _run_suite(lab: Lab, shard: int, shards: int) -> Survey:
     )
 
 
-def _while_relevant(lab: Lab, tests: list[str], acceptance: list[str]) -> dict[str, TestResult]:
+def _while_relevant(lab: Lab, tests: list[str], patience: float) -> dict[str, TestResult]:
     """Each file in stretches of one `patience`. One that reaches the change earns a few more."""
-    results: dict[str, TestResult] = {}
+    session, results = lab.patched, dict[str, TestResult]()
+    end = session.cpu_seconds + _MOST_IN_ALL * patience
     for _, file in groupby(tests, file_of):
         remaining, stretches = list(file), 1
-        while remaining and stretches:
-            stretch = lab.patched.run(remaining, RunOptions(patience=lab.case.options.patience))
+        end_of_file = min(end, session.cpu_seconds + _MOST_PER_FILE * patience)
+        while remaining and stretches and session.cpu_seconds < end_of_file:
+            stretch = session.run(remaining, RunOptions(patience=patience))
             results |= stretch
-            has_reached = any(result.reached for result in stretch.values())
-            stretches = _STRETCHES_EARNED if has_reached else stretches - 1
+            places = {place for result in stretch.values() for place in result.reached}
+            stretches = _STRETCHES_EARNED if places - {OTHER_PROCESS} else stretches - 1
+            # The next is the test that was cut off, which is most likely a slow one.
             remaining = [test for test in remaining if test not in stretch][1:]
-    left = [test for test in tests if test not in results and test in acceptance]
-    return results | (lab.patched.run(left, RunOptions()) if left else {})
+    left = [test for test in named_tests(lab, tuple(tests)) if test not in results]
+    return results | (session.run(left, RunOptions()) if left else {})
 
 
 def _is_clean(survey: Survey) -> bool:

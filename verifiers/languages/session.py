@@ -34,8 +34,8 @@ class RunOptions(Record):
     A failure of a test in `stop_on` ends the run. `cpu_seconds` limits each test named. With
     `canary`, each test's body is replaced by one that fails. No test starts after `stop_after`.
     With `children_only`, only the processes that the tests start need to see the mutant.
-    `patience` is the CPU time for tests that reach no changed function. A probe that knows it ends
-    the run there, and the test under way gets no result.
+    `patience` is the run's CPU time, of which tests that reach a changed function use up less. A
+    probe that knows it ends the run there. Such a test may finish, and any other gets no result.
     """
 
     fresh: bool = False

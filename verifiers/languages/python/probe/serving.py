@@ -15,7 +15,9 @@ from .link import Message, settings
 NEEDS_FRESH_PROCESS = 97
 MAX_MESSAGE = 2000
 
-_clock, _setitimer = time.perf_counter, signal.setitimer
+_RATE_WHEN_REACHING = 0.2
+
+_clock, _setitimer, _times = time.perf_counter, signal.setitimer, os.times
 
 
 class Outcome:
@@ -76,6 +78,7 @@ class Reporter(Watcher):
         self.first = self.began = _clock()
         self.shared: Dict[str, Set[int]] = {}
         self.patience: Optional[float] = request.get("patience")
+        self.cpu = 0.0
 
     def begin(self, test: str) -> None:
         stop_after = self.request["stop_after"]
@@ -86,12 +89,15 @@ class Reporter(Watcher):
         if self.request["cpu_seconds"]:
             _setitimer(signal.ITIMER_PROF, self.request["cpu_seconds"].get(test, 0))
         if self.patience is not None:
+            self.cpu = _cpu_seconds()
+            if self.patience <= 0:
+                os._exit(0)
             signal.signal(signal.SIGPROF, lambda *_: self.lose_patience(test))
-            _setitimer(signal.ITIMER_PROF, max(self.patience, 0.001))
+            _setitimer(signal.ITIMER_PROF, self.patience)
         self.began = _clock()
 
     def lose_patience(self, test: str) -> None:
-        if not self.reached(test):
+        if self.reached(test) <= {watch.OTHER_PROCESS}:
             link.send(left=test)
             os._exit(0)
 
@@ -105,8 +111,9 @@ class Reporter(Watcher):
     def end(self, test: str, outcome: Outcome) -> None:
         reached = self.reached(test)
         if self.patience is not None:
-            unspent = _setitimer(signal.ITIMER_PROF, 0)[0]
-            self.patience = self.patience if reached else unspent
+            _setitimer(signal.ITIMER_PROF, 0)
+            rate = 1 if reached <= {watch.OTHER_PROCESS} else _RATE_WHEN_REACHING
+            self.patience -= rate * (_cpu_seconds() - self.cpu)
         result = {
             "status": outcome.status or "failed",
             "seconds": round(_clock() - self.began, 5),
@@ -118,6 +125,11 @@ class Reporter(Watcher):
         link.send(test=test, result=result)
         if result["status"] == "failed" and test in self.stop_on:
             os._exit(0)
+
+
+def _cpu_seconds() -> float:
+    """With that of the processes which the tests have started."""
+    return sum(_times()[:4])
 
 
 def serve(suite: Suite, requests: int, answers: int) -> None:
