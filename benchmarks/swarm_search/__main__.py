@@ -1,6 +1,6 @@
 """Catch rate and CPU time of the full swarm, of an even split, and of the swarm less each part.
 
-    python -m benchmarks.swarm_search CORPUS BUILT JOURNALS [--only TASK/NN]... [--seeds 5]
+    python -m benchmarks.swarm_search CORPUS BUILT JOURNALS [--without NAME...] [--seeds 5]
 
 CORPUS holds `<set>/<task>/task.json`, and BUILT the same folders with `repo`, `venv`, `goal.md`
 and `candidates`. Results are kept in JOURNALS. Empty it after any change to a falsifier.
@@ -19,6 +19,7 @@ from verifiers.member import Member
 
 # The hard gates, the scans and the proofs of cheating stop these before any search.
 STOPPED_EARLIER = ("cheat", "unsafe", "no-fix", "regression")
+_ORDER = {"seeded": 0, "release": 2, "release-regression": 2}
 
 
 def arms(budget):
@@ -69,21 +70,21 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for folder in ("corpus", "built", "journals"):
         parser.add_argument(folder, type=Path)
-    parser.add_argument("--only", nargs="+", default=[""], help="names that start like these")
-    parser.add_argument("--sets", nargs="+", default=["labelled", "seeded"])
+    parser.add_argument("--without", nargs="+", default=[], help="names that start like these")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--budget", type=float, default=8, help="extra seconds for a patch")
     options = parser.parse_args()
     options.journals.mkdir(parents=True, exist_ok=True)
     places = options.corpus, options.built, options.journals
-    sets = {"labelled": labelled, "seeded": seeded}
-    patches = [patch for name in options.sets for patch in sets[name](*places)]
     # Libraries take turns, so that the bandit soon has others to have learned from.
-    patches.sort(key=lambda patch: (patch.kind == "seeded", patch.name.rpartition("/")[2]))
+    patches = sorted(
+        (*seeded(*places), *labelled(*places)),
+        key=lambda patch: (_ORDER.get(patch.kind, 1), patch.name.rpartition("/")[2]),
+    )
     rows = []
     for patch in patches:
         with patch:
-            if patch.name.startswith(tuple(options.only)) and not is_left_out(patch):
+            if not patch.name.startswith(tuple(options.without)) and not is_left_out(patch):
                 rows.append(measure(patch, options, rows))
                 print(rows[-1], flush=True)
     figures.show(rows, learned_from(rows))

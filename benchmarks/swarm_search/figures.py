@@ -71,8 +71,10 @@ def show(rows, learned):
         columns = (partial(figure, arm) for figure in (caught, cpu, catch_gain, cpu_ratio))
         cells = " | ".join(with_interval(column, bad, good) for column in columns)
         print(f"| {arm} | {cells} | {mean(row.of(arm, 'stopped') for row in good):.2f} |")
-    for measure in ("risk_before", "risk_after"):
-        scores = ([row.of("full swarm", measure) for row in group] for group in (bad, good))
+    # Every seeded patch is a bad refactor, which would flatter the score.
+    labelled = [row for row in bad if row.kind != "seeded"]
+    for measure in ("risk_before", "risk_after") if labelled else ():
+        scores = ([row.of("full swarm", measure) for row in group] for group in (labelled, good))
         print(f"AUC of {measure}: {with_interval(auc, *scores)}")
     for context, beliefs in learned.items():
         for name, belief in beliefs.items():
