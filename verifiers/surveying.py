@@ -17,7 +17,16 @@ _STRETCHES_EARNED, _MOST_PER_FILE, _MOST_IN_ALL = 3, 8, 16
 
 
 def survey_base(lab: Lab) -> Survey:
-    """The base's tests are only listed. They run later, where the patch's results call for it."""
+    """Patches that arrive together share this, and so one run of the tests that they name."""
+    lab.base_survey = _list_base(lab)
+    with suppress(SwarmError):
+        for name in lab.case.options.fail_to_pass:
+            lab.base_results(resolve(name, lab.base_survey.collection.tests))
+    return lab.base_survey
+
+
+def _list_base(lab: Lab) -> Survey:
+    """Other tests of the base run later, where the patch's results call for it."""
     key = lab.run_key(lab.case.base)
     if survey := lab.recall(key):
         return survey
