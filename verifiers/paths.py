@@ -29,6 +29,7 @@ _DOCUMENT = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_LOCK_FILE = re.compile(r"(\.lock|-lock\.(json|yaml)|(^|/)(go\.sum|pylock\.toml))$")
 
 
 def is_test_file(path: str) -> bool:
@@ -38,6 +39,10 @@ def is_test_file(path: str) -> bool:
 
 def is_document(path: str) -> bool:
     return bool(_DOCUMENT.search(path)) and not is_test_file(path)
+
+
+def is_lock_file(path: str) -> bool:
+    return bool(_LOCK_FILE.search(path))
 
 
 def matches(path: str, patterns: Sequence[str]) -> bool:

@@ -30,6 +30,7 @@ class Arm:
 @dataclass(frozen=True)
 class Played:
     stopped: bool
+    exposed_mutants: int
     cpu_seconds: float
     risk_before: float
     risk_after: float
@@ -72,8 +73,10 @@ def play(patch, arm, seed, learned):
             done = TaskDone(at=now, key=key, result=as_json(result), worker="", started=began)
             keys += (each.key for each in flow.step(state, done)[1] if isinstance(each, RunTask))
             keys = deque(() if state.stage == "judge" or state.waves > arm.last_wave else keys)
+    findings = state.weighed(searches(state))
     return Played(
-        stopped=any(finding.effect != "note" for finding in state.weighed(searches(state))),
+        stopped=any(finding.effect != "note" for finding in findings),
+        exposed_mutants=sum(finding.falsifier == "mutation" for finding in findings),
         cpu_seconds=sum(run.result.brief.cpu_seconds for run in searches(state) if run.result),
         risk_before=risk_before,
         risk_after=state.risk.score,

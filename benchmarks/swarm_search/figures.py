@@ -39,6 +39,10 @@ def cpu(arm, bad, good):
     return sum(row.of(arm, "cpu_seconds") for row in (*bad, *good)) / (len(bad) + len(good))
 
 
+def exposed(arm, bad, good):
+    return mean(row.of(arm, "exposed_mutants") for row in (*bad, *good))
+
+
 def catch_gain(arm, bad, good):
     return caught("full swarm", bad, good) - caught(arm, bad, good)
 
@@ -66,9 +70,9 @@ def show(rows, learned):
     print(f"\n{len(bad)} bad and {len(good)} good patches")
     if not bad or not good:
         return
-    print("| Arm | Caught | CPU seconds | Full swarm: more caught | its share of CPU | Alarms |")
+    print("| Arm | Caught | CPU | Full: more caught | its share of CPU | Exposed | Alarms |")
     for arm in rows[0].played:
-        columns = (partial(figure, arm) for figure in (caught, cpu, catch_gain, cpu_ratio))
+        columns = (partial(figure, arm) for figure in (caught, cpu, catch_gain, cpu_ratio, exposed))
         cells = " | ".join(with_interval(column, bad, good) for column in columns)
         print(f"| {arm} | {cells} | {mean(row.of(arm, 'stopped') for row in good):.2f} |")
     # Every seeded patch is a bad refactor, which would flatter the score.

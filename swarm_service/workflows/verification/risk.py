@@ -9,7 +9,7 @@ from verifiers.case import Case
 from verifiers.change import Change
 from verifiers.diff import ChangedFile
 from verifiers.findings import Finding, MutantTally
-from verifiers.paths import is_document, is_test_file, matches
+from verifiers.paths import is_document, is_lock_file, is_test_file, matches
 from verifiers.report import Risk
 from verifiers.survey import Glance
 from verifiers.wording import counted, some
@@ -33,9 +33,8 @@ def assess(
     mutants: MutantTally,
 ) -> Risk:
     """Each signal is taken as an independent chance that something is wrong."""
-    sources = [
-        file for file in case.files if not is_test_file(file.path) and not is_document(file.path)
-    ]
+    not_code = (is_test_file, is_document, is_lock_file)
+    sources = [file for file in case.files if not any(kind(file.path) for kind in not_code)]
     signals = sorted(
         (
             *_of_files(case, sources),

@@ -35,7 +35,7 @@ def extra_seconds(play):
 
 
 def test_a_small_tested_fix_gets_only_the_guaranteed_share():
-    play = Play(a_case())
+    play = Play(a_case(a_file("calc.py"), a_file("package-lock.json", 9000)))
     assert play.run(otherwise=HOPEFUL).risk.score < 0.1
     assert not play.members(guaranteed=False)
 
