@@ -2,11 +2,13 @@
 
 import os
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
 _PAGE = os.sysconf("SC_PAGE_SIZE")
+_CPUCLOCK_SCHED = 2
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,13 @@ class Family:
     def __init__(self, head: int) -> None:
         self._head = head
         self._belongs = {0: False, head: True}
+        self._clocks: dict[int, int | None] = {}
+
+    def has_run(self) -> bool:
+        """Since this was last asked. Until it runs, a family can neither fork nor grow."""
+        before = self._clocks
+        self._clocks = {pid: _cpu_time(pid) for pid, belongs in self._belongs.items() if belongs}
+        return self._clocks != before
 
     def census(self) -> Iterator[tuple[int, Usage]]:
         """The living descendants, one by one, so that a caller can act on a flood of them."""
@@ -70,6 +79,13 @@ def memory_files(pid: int) -> dict[int, int]:
                     status = os.stat(descriptor)
                     sizes[status.st_ino] = status.st_blocks * 512
     return sizes
+
+
+def _cpu_time(pid: int) -> int | None:
+    """In nanoseconds, by the clock that `clock_getcpuclockid` names."""
+    with suppress(OSError):
+        return time.clock_gettime_ns(~pid << 3 | _CPUCLOCK_SCHED)
+    return None
 
 
 def _resident(pid: int, fields: list[bytes]) -> int:

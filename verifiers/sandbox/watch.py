@@ -20,6 +20,7 @@ from verifiers.sandbox.family import Family, Usage, kill, memory_files, private_
 
 _TICK_SECONDS = 0.05
 _TICKS_BETWEEN_FILE_COUNTS = 5
+_TICKS_BETWEEN_IDLE_CENSUSES = 20
 _GRACE_SECONDS = 15
 
 
@@ -131,7 +132,9 @@ class Watch:
             if time.monotonic() > deadline:
                 process.exceeded = process.exceeded or "time"
                 return
-            if sys.platform == "linux" and not self._enforce(process, family, tick):
+            # A census lists every process of the machine, and most warm probes only wait.
+            is_due = family.has_run() or tick % _TICKS_BETWEEN_IDLE_CENSUSES == 0
+            if sys.platform == "linux" and is_due and not self._enforce(process, family, tick):
                 return
 
     def _enforce(self, process: Confined, family: Family, tick: int) -> bool:
