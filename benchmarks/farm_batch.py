@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.farm import Farm
@@ -23,7 +24,7 @@ from tests.support.repos import Repo
 
 CORES = sorted(os.sched_getaffinity(0))
 HANDWIRED_LAYERS = ("intent", "regression", "mutation", "patterns")
-SPIN = "for _ in range(60_000_000): pass"
+SUITE_RUNS = 3
 
 
 def variants(options, folder):
@@ -40,16 +41,19 @@ def variants(options, folder):
         yield patch
 
 
-class PinnedFarm(Farm):
-    """The worker keeps to `cores`. On a private socket a caller may name an interpreter."""
+@contextmanager
+def pinned_farm(folder, cores):
+    """All of it keeps to `cores`, or beside one slot the coordinator would have a core for free.
 
-    def __init__(self, folder, cores):
-        url = f"unix://{folder}/api.sock"
-        super().__init__(folder, url=url, plugins="", slots=len(cores), agent_slots=0)
-        self._cores = ",".join(map(str, cores))
-
-    def wrapper(self, name):
-        return ["taskset", "--cpu-list", self._cores] if name == "worker" else []
+    On a private socket a caller may name an interpreter.
+    """
+    os.sched_setaffinity(0, cores)
+    url = f"unix://{folder}/api.sock"
+    try:
+        with Farm(folder, url=url, plugins="", slots=len(cores), agent_slots=0) as farm:
+            yield farm.start()
+    finally:
+        os.sched_setaffinity(0, CORES)
 
 
 def shared_arguments(options):
@@ -59,8 +63,7 @@ def shared_arguments(options):
 
 def batch_seconds(options, patches, folder, cores, *more):
     """On a new farm that has started, and has nothing of this base in its caches."""
-    with PinnedFarm(folder, cores) as farm:
-        farm.start()
+    with pinned_farm(folder, cores) as farm:
         arguments = (*shared_arguments(options), *more)
         farm.swarm("verify", "--patch", patches[0], "--no-cache", *arguments)
         lines = folder / "batch.jsonl"
@@ -96,11 +99,18 @@ def handwired_seconds(options, patches):
     return seconds
 
 
-def spin_seconds(cores):
+def suite_seconds(options, folder, cores):
+    """Plain pytest on each core at once shows how far this machine lets such work scale."""
+
+    def run(core):
+        pytest = [options.python, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+        for _ in range(SUITE_RUNS):
+            pinned = ["taskset", "--cpu-list", str(core), *pytest]
+            subprocess.run(pinned, cwd=folder / "work", stdout=subprocess.DEVNULL)
+
     began = time.monotonic()
-    pinned = (["taskset", "--cpu-list", str(core), sys.executable, "-c", SPIN] for core in cores)
-    for process in list(map(subprocess.Popen, pinned)):
-        process.wait()
+    with ThreadPoolExecutor(len(cores)) as threads:
+        list(threads.map(run, cores))
     return time.monotonic() - began
 
 
@@ -131,8 +141,8 @@ def main():
             batch_seconds(options, patches, folder / str(count), CORES[:count], "--budget=0.01")
             for count in (1, 2)
         )
-        best = 2 * spin_seconds(CORES[:1]) / spin_seconds(CORES[:2])
-        print(f"two cores give {one / two:.2f}x one. An empty loop gets {best:.2f}x here")
+        alone, paired = (suite_seconds(options, folder, CORES[:count]) for count in (1, 2))
+        print(f"two cores give {one / two:.2f}x one. Plain pytest gets {2 * alone / paired:.2f}x")
 
 
 if __name__ == "__main__":

@@ -31,11 +31,6 @@ class _Sent:
     key: str = ""
 
 
-def _key(submission: dict[str, object]) -> str:
-    """What only proves another field is no part of the work."""
-    return digest({name: each for name, each in submission.items() if name != "submodule_commits"})
-
-
 class BatchRunner:
     def __init__(self, client: Client, batch: BatchFile, results: Results, herald: Herald) -> None:
         self._client = client
@@ -94,7 +89,7 @@ class BatchRunner:
             with as_fault_of_line():
                 submission = {**self._preparer.prepare(line.request), "title": line.id}
                 rivals.add_to(submission, line.request, place)
-            sent = _Sent(line.number, line.id, line.advisory, _key(submission))
+            sent = _Sent(line.number, line.id, line.advisory, digest(submission))
             if earlier := self._results.resume(sent.number, sent.id, sent.key, sent.advisory):
                 yield earlier
                 return
