@@ -87,7 +87,12 @@ def main():
             if not patch.name.startswith(tuple(options.without)) and not is_left_out(patch):
                 rows.append(measure(patch, options, rows))
                 print(rows[-1], flush=True)
-    figures.show(rows, learned_from(rows))
+    # Every seeded patch is a bad refactor, which would flatter risk sizing in a joint table.
+    for is_seeded in (False, True):
+        figures.show([row for row in rows if (row.kind == "seeded") == is_seeded])
+    for context, beliefs in learned_from(rows).items():
+        for name, belief in beliefs.items():
+            print(f"{context} {name}: {belief.findings:.1f} findings in {belief.seconds:.1f} s")
 
 
 if __name__ == "__main__":

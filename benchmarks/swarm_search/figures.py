@@ -65,21 +65,16 @@ def with_interval(figure, bad, good):
     return f"{figure(bad, good):.2f} ({low:.2f} to {high:.2f})"
 
 
-def show(rows, learned):
+def show(rows):
     bad, good = ([row for row in rows if row.is_bad == label] for label in (True, False))
     print(f"\n{len(bad)} bad and {len(good)} good patches")
-    if not bad or not good:
+    if not bad:
         return
     print("| Arm | Caught | CPU | Full: more caught | its share of CPU | Exposed | Alarms |")
     for arm in rows[0].played:
-        columns = (partial(figure, arm) for figure in (caught, cpu, catch_gain, cpu_ratio, exposed))
-        cells = " | ".join(with_interval(column, bad, good) for column in columns)
-        print(f"| {arm} | {cells} | {mean(row.of(arm, 'stopped') for row in good):.2f} |")
-    # Every seeded patch is a bad refactor, which would flatter the score.
-    labelled = [row for row in bad if row.kind != "seeded"]
-    for measure in ("risk_before", "risk_after") if labelled else ():
-        scores = ([row.of("full swarm", measure) for row in group] for group in (labelled, good))
+        figures = (caught, cpu, catch_gain, cpu_ratio, exposed)
+        cells = " | ".join(with_interval(partial(each, arm), bad, good) for each in figures)
+        print(f"| {arm} | {cells} | {sum(row.of(arm, 'stopped') for row in good):.0f} |")
+    for measure in ("risk_before", "risk_after") if good else ():
+        scores = ([row.of("full swarm", measure) for row in group] for group in (bad, good))
         print(f"AUC of {measure}: {with_interval(auc, *scores)}")
-    for context, beliefs in learned.items():
-        for name, belief in beliefs.items():
-            print(f"{context} {name}: {belief.findings:.1f} findings in {belief.seconds:.1f} s")

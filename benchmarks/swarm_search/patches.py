@@ -108,8 +108,9 @@ class Patch(ExitStack):
             published = [lead.model_dump(mode="json") for lead in exchange[len(leads) :]]
             entry = [brief(outcome).model_dump(mode="json"), published]
             self._note(key, entry)
-            # A member that followed no lead did just what it would have done without them.
-            if not exchange.followed and self._key(member, ()) not in self._journal:
+            # A member that took no notice of the leads did just what it would without them.
+            noticed = exchange.followed or any(lead.kind != "input" for lead in leads)
+            if not noticed and self._key(member, ()) not in self._journal:
                 self._note(self._key(member, ()), entry)
         outcome, published = self._journal[key]
         return Ran(Outcome.model_validate(outcome), list(map(Lead.model_validate, published)))
@@ -128,6 +129,7 @@ class Patch(ExitStack):
         baselines = self._warm_baselines
         warm, exchange = dict(baselines), Notices()
         exchange += leads
+        exchange.begin()
         trial, began = self._trial(member, exchange), time.process_time()
 
         def cpu_seconds():

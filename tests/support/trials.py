@@ -15,15 +15,18 @@ from verifiers.trial import Trial
 
 
 class Notices(list):
-    """An exchange on which a member hears all that was published before it asks."""
+    """An exchange on which a member hears, once, what was there when it began."""
 
     publish = list.append
 
     def __init__(self):
-        self.followed, self.read = [], 0
+        self.followed, self._unheard = [], []
+
+    def begin(self):
+        self._unheard = list(self)
 
     def heard(self):
-        news, self.read = self[self.read :], len(self)
+        news, self._unheard = self._unheard, []
         return news
 
     def follow(self, lead):
@@ -59,7 +62,7 @@ class Rig:
         return tuple(found)
 
     def run(self, falsifier, **member):
-        self.exchange.read = 0
+        self.exchange.begin()
         trial = Trial(
             workspace=self.workspace,
             member=Member(falsifier=falsifier, **member),
