@@ -73,8 +73,10 @@ def next_wave(state: Verification, change: Change) -> dict[str, MemberRun]:
 def _one_fault_is_enough(state: Verification, function: Function) -> bool:
     """Members cannot tell a fault that stops the patch from one that is dismissed or advisory."""
     case = state.case
-    modes = {case.policy.mode(run.member.falsifier, function.path) for run in searches(state)}
-    return not (case.options.all_findings or state.recalled.dismissals or "advise" in modes)
+    modes = {
+        case.policy.mode(run.member.falsifier, function.path) for run in state.members.values()
+    }
+    return modes == {"block"} and not (case.options.all_findings or state.recalled.dismissals)
 
 
 def _has_dried_up(state: Verification) -> bool:
