@@ -31,7 +31,7 @@ class Glance(Record):
 
     tests: int
     seconds: float
-    unreached_lines: dict[str, int] = {}
+    unreached_lines: dict[str, tuple[int, ...]] = {}
     deferred_tests: int = 0
 
 

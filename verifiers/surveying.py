@@ -165,12 +165,13 @@ def _glance(lab: Lab, survey: Survey, seconds: float) -> Glance:
     reached = set(survey.collection.reached)
     reached.update(*(result.reached for result in survey.results.values()))
     unreached = {
-        function.key: 0
-        if function.is_module_level
-        else sum(
-            lab.change.place(function.path, line) not in reached for line in function.changed_lines
+        function.key: tuple(
+            line
+            for line in function.changed_lines
+            if lab.change.place(function.path, line) not in reached
         )
         for function in lab.functions
+        if not function.is_module_level
     }
     return Glance(
         tests=len(survey.results),

@@ -62,19 +62,18 @@ class Learning:
         return {finding: Dismissal.model_validate_json(each) for finding, each in stored.items()}
 
     def learn(self, lessons: Lessons) -> None:
-        """A job counts once, however often this is called. So does a finding on one patch."""
-        counted = f"{_PREFIX}:counted:{lessons.job}"
+        """A patch counts once, and so does each finding. A repeat pays only if it finds more."""
+        counted = f"{_PREFIX}:counted:{lessons.patch}:{lessons.agent or ''}"
         rewards, dismissals = _rewards_key(lessons.patch), _dismissals_key(lessons.patch)
         weight = _weight(lessons.at)
 
         def count(pipeline: Pipeline) -> None:
-            if pipeline.exists(counted):
-                return
+            is_new = not pipeline.exists(counted)
             old = {*self._hash(rewards), *self._hash(dismissals)}
             finders = {key: name for key, name in lessons.finders.items() if key not in old}
             pipeline.multi()
             pipeline.set(counted, 1, ex=_COUNTED_SECONDS)
-            for name, seconds in lessons.seconds.items():
+            for name, seconds in lessons.seconds.items() if is_new or finders else ():
                 field = _field(lessons.context, name, "seconds")
                 pipeline.hincrbyfloat(_BANDIT, field, seconds * weight)
             for finding, name in finders.items():
@@ -82,7 +81,7 @@ class Learning:
                 pipeline.hincrbyfloat(_BANDIT, field, weight)
                 pipeline.hset(rewards, finding, json.dumps([field, weight]))
                 pipeline.expire(rewards, _REWARD_SECONDS)
-            if lessons.agent:
+            if lessons.agent and is_new:
                 pipeline.hincrbyfloat(_AGENTS, _field(lessons.agent, "verified"), weight)
                 stopped = weight * lessons.stopped
                 pipeline.hincrbyfloat(_AGENTS, _field(lessons.agent, "stopped"), stopped)

@@ -12,7 +12,6 @@ from verifiers.report import Verdict
 class Lessons(Record):
     """`seconds` is the CPU time of each type of search. `finders` gives a type by finding id."""
 
-    job: str
     repository: str
     patch: str
     at: float
@@ -33,16 +32,12 @@ def lessons(state: Verification, verdict: Verdict) -> Lessons | None:
         if run.result:
             seconds[run.member.falsifier] += run.result.brief.cpu_seconds
     first_finders: dict[str, str] = {}
-    for run in sorted(state.members.values(), key=lambda run: run.ended):
-        for finding in run.findings:
-            if finding.effect != "note" and finding.id not in state.recalled.dismissals:
-                first_finders.setdefault(finding.id, run.member.falsifier)
-    suites: dict[str, float] = {}
-    for survey in state.surveys.values():
-        if survey.result and survey.result.glance:
-            suites[survey.language] = suites.get(survey.language, 0) + survey.result.glance.seconds
+    reports = [(run, finding) for run in state.members.values() for finding in run.findings]
+    # A member that only ran another's input again may well end before it.
+    for run, finding in sorted(reports, key=lambda each: (bool(each[1].steered_by), each[0].ended)):
+        if finding.effect != "note" and finding.id not in state.recalled.dismissals:
+            first_finders.setdefault(finding.id, run.member.falsifier)
     return Lessons(
-        job=state.job,
         repository=state.case.repository,
         patch=state.recalled.patch,
         at=state.ended,
@@ -51,5 +46,15 @@ def lessons(state: Verification, verdict: Verdict) -> Lessons | None:
         finders={finding: name for finding, name in first_finders.items() if name in seconds},
         agent=state.case.options.agent,
         stopped=verdict != "accept",
-        suite_seconds=suites,
+        suite_seconds=_suite_seconds(state),
     )
+
+
+def _suite_seconds(state: Verification) -> dict[str, float]:
+    """Only a run of every test says how long the suite takes."""
+    suites: dict[str, float] = defaultdict(float)
+    for survey in state.surveys.values():
+        if survey.result and survey.result.glance:
+            suites[survey.language] += survey.result.glance.seconds
+    is_cut_short = state.halted or any(glance.deferred_tests for glance in state.glances)
+    return {} if is_cut_short or state.case.options.test_args else suites

@@ -53,9 +53,8 @@ def assess(
 
 def unreached_lines(glances: Sequence[Glance], key: str) -> int:
     """A line is reached if any shard of its language's suite reaches it."""
-    return min(
-        (each.unreached_lines[key] for each in glances if key in each.unreached_lines), default=0
-    )
+    shards = [set(each.unreached_lines[key]) for each in glances if key in each.unreached_lines]
+    return len(set.intersection(*shards)) if shards else 0
 
 
 def _rising(amount: float, *, most: float, half_at: float) -> float:

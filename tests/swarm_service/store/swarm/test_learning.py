@@ -12,15 +12,14 @@ from verifiers.weighing import Dismissal
 NOW = 1_800_000_000
 
 
-def taught(job="job1", patch="shop:1"):
+def taught(patch="shop:1", finding="f1"):
     return Lessons(
-        job=job,
         repository="shop",
         patch=patch,
         at=NOW,
         context="small",
         seconds={"property": 4},
-        finders={"f1": "property"},
+        finders={finding: "property"},
         agent="codex",
         stopped=True,
         suite_seconds={"python": 70},
@@ -32,16 +31,16 @@ def seen(learning, now=NOW):
     return pytest.approx((belief.findings, belief.seconds), abs=1e-9)
 
 
-def test_a_job_counts_once_and_so_does_a_finding_on_one_patch(redis):
+def test_a_patch_counts_once_and_so_does_each_of_its_findings(redis):
     learning = Learning(redis)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(learning.learn, [taught()] * 8))
     assert seen(learning) == (1, 4)
-    learning.learn(taught("job2"))
-    assert seen(learning) == (1, 8)
-    learning.learn(taught("job3", "shop:2"))
-    assert seen(learning) == (2, 12)
-    assert learning.agents(NOW)["codex"].stopped == pytest.approx(3)
+    learning.learn(taught(finding="f2"))
+    assert seen(learning) == (2, 8)
+    learning.learn(taught("shop:2"))
+    assert seen(learning) == (3, 12)
+    assert learning.agents(NOW)["codex"].stopped == pytest.approx(2)
     assert learning.suite_seconds("shop") == {"python": 70}
 
 
@@ -54,19 +53,19 @@ def test_counts_fade(redis):
 def test_a_dismissal_takes_the_reward_back_once_and_for_good(redis):
     learning = Learning(redis)
     learning.learn(taught())
-    learning.learn(taught("job2", "shop:2"))
+    learning.learn(taught("shop:2"))
     for by in ("ana", "ben"):
         wish = Dismissal(finding="f1", by=by, reason="meant", at=NOW + 9999)
         assert learning.dismiss("shop", "shop:1", wish).by == "ana"
-    learning.learn(taught("job3"))
-    assert seen(learning) == (1, 12)
+    learning.learn(taught())
+    assert seen(learning) == (1, 8)
     assert (learning.dismissals_made("shop"), learning.dismissals("shop:2")) == (1, {})
 
 
 def test_statistics_show_a_rewarded_type_gaining(redis):
     learning = Learning(redis)
     for number in range(20):
-        learning.learn(taught(f"job{number}", f"shop:{number}"))
+        learning.learn(taught(f"shop:{number}"))
     learned, unseen = [arm for arm in statistics(learning, NOW).arms if arm.falsifier == "property"]
     assert (learned.context, learned.findings, learned.cpu_seconds) == ("small", 20, 80)
     assert learned.findings_per_minute > unseen.findings_per_minute

@@ -6,6 +6,7 @@ import pytest
 from swarm_service.workflows.verification import bandit
 from swarm_service.workflows.verification.lessons import lessons
 from swarm_service.workflows.verification.messages import AgentRecord, Memory
+from swarm_service.workflows.verification.risk import unreached_lines
 from swarm_service.workflows.verification.waves import allowance
 from tests.support.verification import (
     CLEAN,
@@ -26,7 +27,7 @@ from verifiers.weighing import Dismissal
 def risky(memory=None, **options):
     case = a_case(a_file("auth/login.py", 200), a_file("tests/test_login.py"), **options)
     change = a_change(*(a_function(name, "auth/login.py", 20) for name in ("check", "enter")))
-    glance = Glance(tests=3, seconds=1, unreached_lines={"auth/login.py::enter": 9})
+    glance = Glance(tests=3, seconds=1, unreached_lines={"auth/login.py::enter": range(9)})
     return Play(case, change, memory, glance)
 
 
@@ -126,6 +127,7 @@ def test_a_patch_that_a_search_has_stopped_gets_waves_only_while_they_find_more(
         ({}, True),
         ({"all_findings": True}, False),
         ({"policy": {"falsifiers": {"property": "advise"}}}, False),
+        ({"policy": {"falsifiers": {"examples": "advise"}}}, False),
         ({"memory": Memory(dismissals={"1": Dismissal(by="ana", reason="wrong", at=0)})}, False),
     ],
 )
@@ -183,3 +185,28 @@ def test_only_the_first_finder_of_a_confirmed_cause_is_rewarded():
     taught = lessons(play.state, play.report.verdict)
     assert list(taught.finders.values()) == ["differential"]
     assert taught.seconds == {"overfit": 0.5, "differential": 0.5, "property": 0.5}
+
+
+def test_a_member_that_ran_the_finders_input_again_is_not_rewarded():
+    play = Play(a_case())
+    copied = a_finding("differential", cause="crash", steered_by=("lead",))
+    play.run(
+        {"differential": found(copied), "property": found(a_finding("property", cause="crash"))}
+    )
+    assert list(lessons(play.state, play.report.verdict).finders.values()) == ["property"]
+
+
+def test_only_a_whole_run_times_the_suite():
+    def timed(outcomes=None, **options):
+        play = Play(a_case(**options))
+        verdict = play.run(outcomes).verdict
+        return lessons(play.state, verdict)
+
+    failed = {"intent": found(a_finding("intent", "reject", decisive=True))}
+    assert timed().suite_seconds == {"python": 0.1}
+    assert timed(failed).suite_seconds == timed(test_args=["-k", "x"]).suite_seconds == {}
+
+
+def test_a_line_is_reached_if_any_shard_reaches_it():
+    shards = [Glance(tests=1, seconds=1, unreached_lines={"f": each}) for each in ([1, 2], [2, 3])]
+    assert unreached_lines(shards, "f") == 1
