@@ -29,8 +29,15 @@ def run(trial: Trial) -> Outcome:
 
 def _check(trial: Trial, bench: Bench) -> Outcome:
     sentences = [sentence for sentence in bench.goal.sentences if not sentence.permits]
+    # "The rest stays as it is, so f(1) should give 2" permits one thing, and demands another.
+    calls = [
+        call
+        for each in bench.goal.sentences
+        for call in each.calls
+        if not each.permits or (call.after.startswith(" should ") and _EXPECTED.search(call.after))
+    ]
     objections = [
-        *(found for each in sentences for call in each.calls for found in _of_call(bench, call)),
+        *(found for call in calls for found in _of_call(bench, call)),
         *(found for each in sentences for found in _of_loose_values(bench, each)),
     ]
     findings = {each.cause: each for each in (report(trial, bench, o) for o in objections[:5])}

@@ -114,3 +114,12 @@ def test_a_special_case_for_a_part_of_either_argument_is_overfit(fix, goal, is_o
     special = " and not (a.endswith('beta') or b.endswith('nightly'))"
     tried = fix(code, "", special, "assert not same('1.0-beta', '1.0-nightly')", goal)
     assert bool(tried.stops("overfit")) == is_overfit
+
+
+def test_an_example_counts_beside_what_the_goal_permits_and_a_result_is_no_input(fix):
+    code, test = "def cut(text, mark):\n    return {}", "assert cut('a?b', '?') == 'a'"
+    goal = "cut('a?b', '?') gives 'a?b' instead of 'a'. A stays, so cut('A#b', '#') should be 'A'."
+    assert not fix(code, "text", "text.split(mark)[0] if mark != text else text", test, goal).stops(
+        "examples"
+    )
+    assert fix(code, "text", "text.split('?')[0]", test, goal).stops("examples")
