@@ -137,6 +137,18 @@ def test_mutants_and_calls_in_a_warm_runner(projects, runner):
     assert [replay.steps[0].text for replay in replays] == ["0", "0", "-7351", "-7351"]
 
 
+def test_code_that_a_set_up_file_loads_counts_as_reached(projects):
+    library = LIBRARIES["vitest"]
+    files = {
+        "vitest.config.js": 'export default { test: { setupFiles: ["src/limit.js"] } };',
+        "src/limit.js": "globalThis.limit = 1 + 2;\n",
+    }
+    test = library.test("double", "three")
+    with projects.lab(library, files) as lab:
+        reached = lab.patched.run([test], RunOptions())[test].reached
+        assert list(reached) == [lab.change.place("src/limit.js", 1)]
+
+
 @pytest.mark.parametrize("runner", LIBRARIES)
 def test_results_are_read_test_by_test(projects, runner):
     library = LIBRARIES[runner]

@@ -27,8 +27,10 @@ class Agent {
     this.reported = new Set();
     // What each file reaches outside any test counts for all of its tests.
     this.ambient = new Map();
-    this.reach = new Set();
+    // So does what set-up files reach before any test file is loaded.
+    this.reach = this.early = new Set();
     this.stopped = false;
+    this.announceMutant(process.env);
     if (this.job.mode === "call") require("./caller.cjs");
     this.recorder = this.job.mode === "record" ? new (require("./recorder.cjs").Recorder)(this) : null;
     return this.job;
@@ -44,10 +46,12 @@ class Agent {
     // A module that stays loaded keeps the object that it first found.
     if (!global.__stryker__) Object.defineProperty(global, "__stryker__", { value: {} });
     this.stryker = Object.assign(global.__stryker__, stryker);
-    for (const env of [process.env, global.process.env]) {
-      if (mutant) env.__STRYKER_ACTIVE_MUTANT__ = mutant;
-      else delete env.__STRYKER_ACTIVE_MUTANT__;
-    }
+    for (const env of [process.env, global.process.env]) this.announceMutant(env);
+  }
+
+  announceMutant(env) {
+    if (this.job.mutant) env.__STRYKER_ACTIVE_MUTANT__ = this.job.mutant;
+    else delete env.__STRYKER_ACTIVE_MUTANT__;
   }
 
   emit(event) {
@@ -66,7 +70,7 @@ class Agent {
 
   enter(file) {
     this.file = file;
-    if (!this.ambient.has(file)) this.ambient.set(file, new Set());
+    if (!this.ambient.has(file)) this.ambient.set(file, new Set(this.early));
     this.reach = this.ambient.get(file);
   }
 
@@ -85,11 +89,14 @@ class Agent {
     return test;
   }
 
-  /** The tests of a file are all declared, and it may be loaded again for another project. */
-  loaded() {
+  /**
+   * The tests of a file are all declared, and it may be loaded again for another project. Where
+   * files share their modules, what ran as one of them loaded may matter to any test.
+   */
+  loaded({ sharesModules = false } = {}) {
     this.declared.clear();
     const loaded = [...this.ambient.values()].flatMap((places) => [...places]);
-    if (this.job.mode === "collect") this.emit({ loaded });
+    if (this.job.mode === "collect" && sharesModules) this.emit({ loaded });
   }
 
   wants(test) {

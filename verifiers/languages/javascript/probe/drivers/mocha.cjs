@@ -49,7 +49,7 @@ function choose(suite, realm) {
     test.fn = agent.screened(id, test.fn);
     if (body && test.fn) Object.assign(test, { fn: body, async: 0, sync: true }).timeout(0);
   }
-  agent.loaded();
+  agent.loaded({ sharesModules: true });
   if (suite.hasOnly()) {
     suite.filterOnly();
     const kept = new Set(tests(suite));

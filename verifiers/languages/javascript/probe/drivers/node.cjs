@@ -83,7 +83,6 @@ if (isMainThread && process.env.SWARM_JOB) {
   process.on("beforeExit", () => (ranDry = true));
   process.on("uncaughtExceptionMonitor", (error) => agent.running.size || agent.reported.size || agent.broken(file, error));
   process.on("exit", () => {
-    agent.loaded();
     if (ranDry) agent.emit({ finished: true });
   });
 }

@@ -56,7 +56,7 @@ export default class extends Runner {
       if (file.result?.errors?.length) agent.broken(file.filepath, file.result.errors[0]);
       if (!choose(file, file, [])) file.mode = "skip";
     }
-    agent.loaded();
+    agent.loaded({ sharesModules: this.config.isolate === false });
     return super.onCollected?.(files);
   }
 
