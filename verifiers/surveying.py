@@ -135,7 +135,7 @@ def _while_relevant(lab: Lab, tests: list[str], patience: float) -> dict[str, Te
             results |= stretch
             places = {place for result in stretch.values() for place in result.reached}
             stretches = _STRETCHES_EARNED if places - {OTHER_PROCESS} else stretches - 1
-            # The next is the test that was cut off, which is most likely a slow one.
+            # The next test may have been cut off, and would use up another stretch.
             remaining = [test for test in remaining if test not in stretch][1:]
     left = [test for test in named_tests(lab, tuple(tests)) if test not in results]
     return results | (session.run(left, RunOptions()) if left else {})

@@ -35,7 +35,7 @@ class RunOptions(Record):
     `canary`, each test's body is replaced by one that fails. No test starts after `stop_after`.
     With `children_only`, only the processes that the tests start need to see the mutant.
     `patience` is the run's CPU time, of which tests that reach a changed function use up less. A
-    probe that knows it ends the run there. Such a test may finish, and any other gets no result.
+    probe that knows it ends the run there. Only a runner without fixtures cuts a test off.
     """
 
     fresh: bool = False

@@ -62,9 +62,13 @@ class PytestSuite(Suite):
             self.running, self.outcome = test, Outcome()
             if not self.explain and hasattr(item, "_fixtureinfo"):
                 item.repr_failure = item._repr_failure_py = _brief_failure
+            # Only a test that is known to be the last tears every fixture down.
+            is_last = watcher.has_had_enough()
             watcher.begin(test)
-            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=None if is_last else following)
             watcher.end(test, self.outcome)
+            if is_last:
+                return
 
     def plant_canary(self, test: str) -> bool:
         item = self.tests[test]

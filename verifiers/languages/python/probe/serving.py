@@ -42,6 +42,9 @@ class Outcome:
 class Suite:
     """The loaded tests of one runner."""
 
+    # A test that is cut off would leave them standing, and so fail the tests that follow.
+    has_fixtures = True
+
     def __init__(self) -> None:
         self.tests: Dict[str, Any] = {}
         self.broken: Dict[str, str] = {}
@@ -68,12 +71,15 @@ class Watcher:
     def end(self, test: str, outcome: Outcome) -> None:
         pass
 
+    def has_had_enough(self) -> bool:
+        return False
+
 
 class Reporter(Watcher):
     """Sends each result to the worker, and enforces the request's limits."""
 
-    def __init__(self, request: Message) -> None:
-        self.request = request
+    def __init__(self, request: Message, may_cut: bool) -> None:
+        self.request, self.may_cut = request, may_cut
         self.stop_on = set(request["stop_on"])
         self.first = self.began = _clock()
         self.shared: Dict[str, Set[int]] = {}
@@ -90,11 +96,13 @@ class Reporter(Watcher):
             _setitimer(signal.ITIMER_PROF, self.request["cpu_seconds"].get(test, 0))
         if self.patience is not None:
             self.cpu = _cpu_seconds()
-            if self.patience <= 0:
-                os._exit(0)
-            signal.signal(signal.SIGPROF, lambda *_: self.lose_patience(test))
-            _setitimer(signal.ITIMER_PROF, self.patience)
+            if self.may_cut:
+                signal.signal(signal.SIGPROF, lambda *_: self.lose_patience(test))
+                _setitimer(signal.ITIMER_PROF, max(self.patience, 0.001))
         self.began = _clock()
+
+    def has_had_enough(self) -> bool:
+        return self.patience is not None and self.patience <= 0
 
     def lose_patience(self, test: str) -> None:
         if self.reached(test) <= {watch.OTHER_PROCESS}:
@@ -156,7 +164,7 @@ def perform(suite: Suite, request: Message) -> int:
     elif request["op"] == "run":
         if request["canary"]:
             tests = [test for test in tests if suite.plant_canary(test)]
-        suite.execute(tests, Reporter(request))
+        suite.execute(tests, Reporter(request, may_cut=not suite.has_fixtures))
     elif request["op"] == "screen":
         from . import screening
 

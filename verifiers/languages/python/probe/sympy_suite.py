@@ -42,6 +42,8 @@ def load(files: Optional[List[str]], serve: Callable[[Suite], None]) -> None:
 
 
 class SympySuite(Suite):
+    has_fixtures = False
+
     def __init__(self, paths: List[str], matches: Callable[[Any], bool]) -> None:
         super().__init__()
         for path in paths:
@@ -65,6 +67,8 @@ class SympySuite(Suite):
     def execute(self, tests: List[str], watcher: Watcher) -> None:
         silence()
         for test in tests:
+            if watcher.has_had_enough():
+                return
             watcher.begin(test)
             watcher.set_up(test)
             watcher.end(test, _outcome(self.tests[test]))

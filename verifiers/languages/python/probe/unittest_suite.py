@@ -81,6 +81,8 @@ class UnittestSuite(Suite):
 
             def __iter__(self) -> Iterator[Any]:
                 for test in tests:
+                    if watcher.has_had_enough():
+                        return
                     result.running, result.outcome = test, Outcome()
                     watcher.begin(test)
                     yield cases[test]
