@@ -49,8 +49,13 @@ runs:
       run: |
         import os
         import shlex
+        import sys
 
+        try:
+            arguments = shlex.split(os.environ["ARGUMENTS"])
+        except ValueError as error:
+            print(f"::error title=Swarm::The input `args` cannot be read: {error}")
+            sys.exit(2)
         temporary = os.environ["RUNNER_TEMP"]
         swarm = f"{temporary}/swarm-venv/bin/swarm"
-        options = ["--reports", f"{temporary}/swarm-reports", *shlex.split(os.environ["ARGUMENTS"])]
-        os.execv(swarm, [swarm, "ci", *options])
+        os.execv(swarm, [swarm, "ci", "--reports", f"{temporary}/swarm-reports", *arguments])

@@ -15,6 +15,8 @@ from swarm_service.client import Client
 from verifiers.errors import BadInput
 from verifiers.git import GitError, Repository
 
+DEEPEN = "Run `git fetch --unshallow` (in GitHub Actions, set `fetch-depth: 0`)"
+
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 # Each of these would have git write into the repository, or run one of its programs.
 _SETTINGS = {"core.splitIndex": "false", "core.fsmonitor": "false", "core.hooksPath": os.devnull}
@@ -69,7 +71,7 @@ class Checkout:
             return found
         if revision == "HEAD":
             raise BadInput(f"{self.root} has no commit yet, so a patch has no base.")
-        advice = " This clone is shallow: `git fetch --unshallow` may bring it."
+        advice = f" This clone is shallow. {DEEPEN}."
         raise BadInput(f"{self.root} has no commit {revision!r}.{advice * self.is_shallow}")
 
     def tree(self, commit: str) -> str:

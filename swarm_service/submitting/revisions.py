@@ -5,14 +5,14 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
-from swarm_service.submitting.checkout import Checkout
+from swarm_service.submitting.checkout import DEEPEN, Checkout
 from verifiers.errors import BadInput
 from verifiers.git import GitError
 
 _RECENT_COMMITS = 300
 _MOST_FIXED_PATHS = 500
 _FIX = re.compile(r"\b((bug|hot)?fix(e[sd])?|bugs?|regression|revert)\b", re.IGNORECASE)
-_DEEPEN = "Run `git fetch --unshallow` (in GitHub Actions, set `fetch-depth: 0`), or give --base."
+_DEEPEN = f"{DEEPEN}, or give --base."
 
 
 @dataclass(frozen=True)

@@ -119,6 +119,20 @@ def test_a_job_with_the_repositorys_secrets_is_refused(action, repo):
     assert "Use `pull_request`" in done.stdout
 
 
+def test_args_that_cannot_be_read_are_no_verdict(action):
+    done = action("push", "HEAD", {}, args="--goal it's")
+    assert done.returncode == 2
+    assert "`args` cannot be read: No closing quotation" in done.stdout
+
+
+def test_the_default_checkout_is_told_its_depth(action, repo):
+    commit = repo.commit(UNSAFE)
+    repo.write({".git/shallow": f"{commit}\n"})
+    done = action("pull_request", commit, {"pull_request": {"number": 1, "title": "", "body": ""}})
+    assert done.returncode == 2
+    assert "fetch-depth: 0" in done.stdout
+
+
 def test_an_empty_change_passes(action, repo):
     done = action("workflow_dispatch", repo.commit(), {})
     assert done.returncode == 0
