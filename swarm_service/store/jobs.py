@@ -45,6 +45,7 @@ class Job(Record):
     @property
     def indexes(self) -> list[str]:
         fields = {"kind": self.kind, "repository": self.repository, "parent": self.parent}
+        fields["status"] = None if self.ended is None else self.status
         return [ALL_JOBS, *(index_key(name, value) for name, value in fields.items() if value)]
 
 
@@ -109,8 +110,10 @@ class Jobs:
         """Newest first."""
         fields = {"parent": parent, "repository": repository, "kind": kind}
         indexes = [index_key(name, value) for name, value in fields.items() if value]
-        indexes.append(OPEN_JOBS if status in ("waiting", "running") else ALL_JOBS)
-        index = min(indexes, key=self._redis.zcard)
+        if status:
+            is_open = status in ("waiting", "running")
+            indexes.append(OPEN_JOBS if is_open else index_key("status", status))
+        index = min(indexes, key=self._redis.zcard, default=ALL_JOBS)
         wanted = [(name, value) for name, value in {**fields, "status": status}.items() if value]
         found: builtins.list[Job] = []
         size = min(limit, _PAGE)

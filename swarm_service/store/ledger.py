@@ -104,6 +104,7 @@ class Ledger:
         if job.ended is not None:
             self._writes.zrem(keys.OPEN_JOBS, job.id)
             self._writes.zadd(keys.ENDED_JOBS, {job.id: job.ended})
+            self._writes.zadd(keys.index_key("status", job.status), {job.id: job.created})
             self._writes.publish(keys.ENDINGS_CHANNEL, job.id)
 
     def request(self, job: str) -> str | bytes:
