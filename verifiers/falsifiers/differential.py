@@ -89,7 +89,10 @@ def _show_differences(watch: Watch, differing: list[Pair]) -> None:
 
 def _exposed_survivors(explorer: Explorer, seen: list[Pair]) -> list[Finding]:
     bench, found = explorer.bench, []
-    runs = [(pair.scenario, pair.after) for pair in (*explorer.representatives, *seen)]
+    # The guaranteed share has already tried the common inputs on them.
+    is_first = explorer.trial.member.guaranteed
+    pairs = (*explorer.representatives, *seen) if is_first else explorer.pioneers
+    runs = [(pair.scenario, pair.after) for pair in pairs]
     for lead in () if explorer.is_settled else explorer.survivors[:_MOST_SURVIVORS]:
         try:
             mutant = Mutant.model_validate(lead.data)

@@ -19,6 +19,8 @@ from verifiers.values import Scenario, from_text, to_text
 _STEPS_PER_BATCH, _STEPS_PER_SCENARIO = 900, 4
 # A surviving mutant is a fault that could hide there, which is a reason to go on for longer.
 _QUIET_BATCHES, _QUIET_BATCHES_NEAR_A_SURVIVOR = 6, 30
+# The rest is for the last batch to end, and for the laws and mutants that follow it.
+_BATCHES_PART_OF_A_SLICE = 0.75
 _MOST_SHARED_INPUTS, _INPUTS_PER_SURVIVOR = 12, 3
 
 
@@ -26,7 +28,7 @@ class Explorer:
     """`draw` may put its own arguments into a scenario, in place of the usual variation.
 
     `led` holds the runs that leads added to a guaranteed share. The `remembered` ones, which are
-    other patches' counterexamples, are the first batch.
+    other patches' counterexamples, are the first batch. The `pioneers` each took a new way.
     """
 
     def __init__(
@@ -37,7 +39,8 @@ class Explorer:
         self.varier = Varier(bench.slots, bench.known_values, self.random)
         self._draw = draw or self.varier.vary
         self._tries_edges = draw is None
-        self._deadline = time.monotonic() + trial.member.seconds
+        part = 1 if trial.member.guaranteed else _BATCHES_PART_OF_A_SLICE
+        self._deadline = time.monotonic() + part * trial.member.seconds
         self._by_path: dict[object, list[Pair]] = {}
         self._favored: list[Scenario] = []
         self._unswept: list[Scenario] = []
@@ -45,6 +48,7 @@ class Explorer:
         self._origins: dict[str, Lead] = {}
         self._shared = 0
         self.led: list[Pair] = []
+        self.pioneers: list[Pair] = []
         self.remembered: list[Pair] = []
         self.survivors: list[Lead] = []
         self.exhausted = self.knows_a_fault = False
@@ -112,6 +116,7 @@ class Explorer:
     def _run(self, scenarios: list[Scenario]) -> list[Pair]:
         pairs = self.bench.compare(scenarios)
         for pair in self._keep(pairs, is_found=True):
+            self.pioneers.append(pair)
             if pair.new.kind == "returned":
                 self._unswept.append(_up_to_focus(pair))
                 self._share(pair)
