@@ -40,7 +40,7 @@ def assess(
             *_of_files(case, sources),
             *(_of_code(change, glances) if change else ()),
             *_of_agent(case, agent),
-            _of_findings(findings),
+            of_findings(findings),
             _of_mutants(mutants),
         ),
         reverse=True,
@@ -119,7 +119,7 @@ def _of_agent(case: Case, record: AgentRecord) -> Iterator[Signal]:
     )
 
 
-def _of_findings(findings: Sequence[Finding]) -> Signal:
+def of_findings(findings: Sequence[Finding]) -> Signal:
     stopping = sum(finding.effect != "note" for finding in findings)
     # One finding is enough to call a wave on the smallest patch.
     chance = _rising(stopping, most=0.5, half_at=1)
