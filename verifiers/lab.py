@@ -183,14 +183,21 @@ class Lab:
         if self.case.options.no_cache:
             return steady_results(self.base, tests)
         key = self.run_key(self.case.base, "results")
-        with cache.alone(self.workspace.cache, key):
-            kept = self.recall(key) or Survey(language=self.language.name, tree=self.case.base)
-            if not (missing := [test for test in tests if test not in kept.results]):
-                return kept.results
-            results = steady_results(self.base, missing)
-            lasting = {test: result for test, result in results.items() if not result.ended}
-            self.remember(key, kept.model_copy(update={"results": kept.results | lasting}))
-        return kept.results | results
+        kept, fresh = self._kept_results(key), dict[str, TestResult]()
+        if any(test not in kept for test in tests):
+            with cache.alone(self.workspace.cache, key):
+                kept = self._kept_results(key)
+                if missing := [test for test in tests if test not in kept]:
+                    fresh = steady_results(self.base, missing)
+                    survey = Survey(language=self.language.name, tree=self.case.base)
+                    self.remember(key, survey.model_copy(update={"results": kept | fresh}))
+        # A hang or a crash is never taken on trust, and nobody should wait for another's.
+        doubted = [test for test in tests if test in kept and kept[test].ended]
+        lasting = {test: result for test, result in kept.items() if not result.ended}
+        return lasting | fresh | (steady_results(self.base, doubted) if doubted else {})
+
+    def _kept_results(self, key: str) -> dict[str, TestResult]:
+        return survey.results if (survey := self.recall(key)) else {}
 
 
 def steady_results(session: Session, tests: Sequence[str]) -> dict[str, TestResult]:

@@ -18,11 +18,13 @@ _STRETCHES_EARNED, _MOST_PER_FILE, _MOST_IN_ALL = 3, 8, 16
 
 def survey_base(lab: Lab) -> Survey:
     """Patches that arrive together share this, and so one run of the tests that they name."""
-    lab.base_survey = _list_base(lab)
+    survey = lab.base_survey = _list_base(lab)
     with suppress(SwarmError):
-        for name in lab.case.options.fail_to_pass:
-            lab.base_results(resolve(name, lab.base_survey.collection.tests))
-    return lab.base_survey
+        results = lab.base_results(named_tests(lab, survey.collection.tests))
+        # A hang or a crash may be the machine's, so each patch must see it for itself.
+        lasting = {test: result for test, result in results.items() if not result.ended}
+        return survey.model_copy(update={"results": survey.results | lasting})
+    return survey
 
 
 def _list_base(lab: Lab) -> Survey:

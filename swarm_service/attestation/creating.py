@@ -42,7 +42,7 @@ def attest_merged(
         raise Conflict(
             f"The tree of {commit[:12]} has had no complete verification against an ancestor, "
             "under that ancestor's own rules or an admin's. "
-            f"Run `swarm verify {commit[:12]}`."
+            f"Run `swarm verify --no-cache {commit[:12]}`."
         )
     approval = None
     if report.verdict == "review" and approver:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.repos import BREAKING_FIX, CALC, FIX, NO_FIX
+from verifiers import steps
 from verifiers.errors import BadInput, CannotVerify
 from verifiers.languages.python import probe
 
@@ -149,3 +150,11 @@ def test_a_test_that_passes_only_in_a_plain_run_still_guards_its_code(rig):
 @pytest.mark.parametrize("file", sorted(PROBE.glob("*.py")), ids=lambda file: file.name)
 def test_the_probe_is_written_for_python_3_6(file):
     ast.parse(file.read_text(), feature_version=(3, 6))
+
+
+def test_a_named_test_that_dies_on_the_base_is_not_shared_as_failing(rig):
+    tests = "import os\ndef test_fails(): assert False\ndef test_dies(): os._exit(1)\n"
+    names = ["test_a.py::test_fails", "test_a.py::test_dies"]
+    shop = rig({"test_a.py": tests, "a.py": ""}, {"a.py": "x = 1\n"}, fail_to_pass=names)
+    for _ in ("run", "recalled"):
+        assert list(steps.survey_base(shop.workspace, shop.change, "python").results) == names[:1]
