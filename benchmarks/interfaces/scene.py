@@ -1,6 +1,7 @@
 """A local stack and a repository of one size, with the four ways to reach them."""
 
 import json
+import shlex
 import time
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
@@ -16,6 +17,7 @@ from tests.support.agents import add_agent, writing
 from tests.support.browser import PATIENCE_MS, serving
 from tests.support.mcp_client import connected
 from tests.support.merging import quick_repo
+from tests.support.repos import ENDLESS_COMMAND
 from tests.support.stack import LocalStack, wait_until
 
 _WAVE = 50
@@ -46,7 +48,7 @@ class Scene(ExitStack):
         self.name = Checkout(self.repo).name
         self.client = self.stack.client()
         inputs.add_history(connect(self.stack.redis_url), size)
-        add_agent(self.stack.home, "idle", "exec sleep 600")
+        add_agent(self.stack.home, "idle", shlex.join(ENDLESS_COMMAND))
 
     @contextmanager
     def timed(self):
@@ -117,6 +119,7 @@ class Scene(ExitStack):
         job = self.swarm("plan", "start", file, "--python", self.python, *words).json["id"]
         yield job
         self.client.cancel(job)
+        wait_until(lambda: not any(self._worker()["busy"].values()))
 
     def dispatch(self, plan):
         self.post(f"/v1/plans/{plan}/gates/dispatch", {})
@@ -125,9 +128,11 @@ class Scene(ExitStack):
     def running_plan(self):
         job = self.enter_context(self.open_plan())
         self.dispatch(job)
-        (newest,) = wait_until(partial(self.client.jobs, parent=job, limit=1))
-        assert any(event["name"] == "working" for event in self.client.events(newest["id"]))
+        wait_until(lambda: len(self.stack.endless_tests()) == self._worker()["slots"]["agents"])
         return job
+
+    def _worker(self):
+        return wait_until(self.client.workers)[0]
 
     @cached_property
     def graded_run(self):
