@@ -2,10 +2,10 @@
 
     python -m benchmarks.swebench_speed SAMPLE --repos DIR [--every 1] [--workers 2]
 
-SAMPLE has `instances.jsonl`, `predictions/*.jsonl` and the official `results/*.json`. A first run
-builds what SWARM_HOME lacks, and both sides are timed in those ready environments. For each
-prediction the loop cleans a checkout that is already at the right commit, applies the patch and
-runs the eval script, without its install step.
+SAMPLE has `instances.jsonl`, `predictions/*.jsonl` and the official `results/*.json`. A run of the
+gold patches builds what SWARM_HOME lacks, and both sides are timed in those ready environments. For
+each prediction the loop cleans a checkout that is already at the right commit, applies the patch
+and runs the eval script, without its install step.
 """
 
 import argparse
@@ -95,15 +95,15 @@ def main():
     paths = sorted(map(str, given.sample.glob("predictions/*.jsonl")))
     names = sorted(rows)[:: given.every]
     arguments = ["-d", dataset, "--repos", given.repos, "-i", *names]
-    arguments += [word for path in paths for word in ("-p", path)]
+    systems = [word for path in paths for word in ("-p", path)]
     with tempfile.TemporaryDirectory() as folder:
-        first, _ = grade_together(arguments, given.workers, folder)
-        ours, comparison = grade_together(arguments, given.workers, folder)
+        first, _ = grade_together([*arguments, "-p", "gold"], given.workers, folder)
+        ours, comparison = grade_together([*arguments, *systems], given.workers, folder)
         instances = [rows[name] for name in names]
         loop = plain_loop(instances, read_systems(paths, rows), given.repos, Path(folder))
     print_agreement(comparison, given.sample)
     print(f"{len(names)} instances, {len(paths)} systems, {given.workers} workers")
-    print(f"first run {first:.0f} s, ready {ours:.0f} s, plain loop {loop:.0f} s")
+    print(f"getting ready {first:.0f} s, together {ours:.0f} s, plain loop {loop:.0f} s")
     print(f"{loop / ours:.2f}x the loop, {loop / ours / given.workers:.2f}x for each worker")
     print_disk()
 
