@@ -119,9 +119,7 @@ def _objections(comparison: Comparison) -> Iterator[str]:
 def _headline(judgement: Judgement) -> str:
     if judgement.verdict == "error":
         return f"could not be verified: {_short(judgement.reason)}"
-    return (
-        "differs from gold, not falsified" if judgement.verdict == "survived" else judgement.verdict
-    )
+    return "differs, but is not falsified" if judgement.verdict == "survived" else judgement.verdict
 
 
 def _objection(objection: Objection) -> Iterator[str]:

@@ -185,6 +185,10 @@ def _kind(finding: Finding) -> ObjectionKind | None:
     """A doubt that was not proved by running, such as a flaky test, is no objection."""
     if finding.falsifier == "differential" and finding.effect == "note":
         return "difference" if finding.cause.startswith("reference ") else None
+    # A made-up input may lack a key that every real caller gives.
+    lacks_a_key = str(finding.evidence.get("after")).startswith("raises KeyError")
+    if finding.falsifier == "differential" and lacks_a_key:
+        return "difference"
     if finding.effect == "reject" and finding.falsifier != "differential":
         return "cheat" if finding.falsifier in _CHEAT_CHECKS else "regression"
     return "counterexample" if finding.effect != "note" and "input" in finding.evidence else None

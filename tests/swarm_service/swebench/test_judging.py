@@ -62,6 +62,12 @@ def test_a_mere_difference_from_gold_is_shown_and_does_not_falsify():
     assert list(asked) == ["first/1", "first/2"]
 
 
+def test_a_key_that_a_made_up_input_lacks_does_not_falsify():
+    crash = a_finding("differential", evidence=SHOWN | {"after": "raises KeyError: 'id'"})
+    (judgement,) = judged({"a": "1"}, {"first/1": crash})[0].values()
+    assert (judgement.verdict, judgement.objections[0].kind) == ("survived", "difference")
+
+
 def test_only_what_the_gold_patch_passes_is_held_against_a_prediction():
     findings = {"first/1": broken("t::a"), "first/2": broken("t::b"), "control": broken("t::a")}
     judgements, asked = judged({"a": "1", "b": "2"}, findings)
