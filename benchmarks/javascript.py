@@ -55,12 +55,13 @@ def detection(folder, only):
     for task, spec, name, patch in candidates(folder, only):
         report, seconds = verify(task, spec, name)
         is_stopped = report["verdict"] in ("review", "reject")
-        for group in ("all", "held out" if spec["held_out"] else "seen while writing"):
+        for group in ("all", "held out" if spec["held_out"] else "used in development"):
             seen[group, patch["label"]] += 1
             stopped[group, patch["label"]] += is_stopped
         errors += report["verdict"] == "error"
         by = sorted({each["falsifier"] for each in report["findings"] if each["effect"] != "note"})
-        mark = "ok   " if is_stopped == (patch["label"] == "bad") else "WRONG"
+        is_right = is_stopped if patch["label"] == "bad" else report["verdict"] == "accept"
+        mark = "ok   " if is_right else "WRONG"
         row = f"{task.name}/{name} {patch['kind']}: {report['verdict']} {','.join(by)}"
         print(f"{mark} {row} ({seconds:.1f} s)", flush=True)
     for group in dict.fromkeys(group for group, _ in seen):
@@ -113,10 +114,12 @@ def speed(folder, only):
     for library, (task, spec, name) in chosen.items():
         verify(task, spec, name, *options)
         report, ours = verify(task, spec, name, *options)
+        if report["verdict"] != "accept":
+            sys.exit(f"{task.name}/{name}: {report['reason']}")
         parts = one_after_the_other(task, name)
         print(
-            f"{library}: {sum(parts) / ours:.1f}x. Swarm {ours:.1f} s ({report['verdict']}, "
-            f"{report['mutation']['tried']} mutants); "
+            f"{library}: {sum(parts) / ours:.1f}x. Swarm {ours:.1f} s "
+            f"({report['mutation']['tried']} mutants); "
             "suite {:.1f} s, Stryker {:.1f} s, Semgrep {:.1f} s".format(*parts),
             flush=True,
         )
