@@ -88,7 +88,9 @@ def one_after_the_other(task, name):
     if not (copy / "node_modules" / ".bin" / "stryker").exists():
         timed(["git", "clone", "--quiet", task / "repo", copy], task, check=False)
         tools = [f"@stryker-mutator/{part}@{STRYKER}" for part in ("core", f"{runner}-runner")]
-        timed(["npm", "install", "--ignore-scripts", "--legacy-peer-deps", *tools], copy)
+        # Jest needs it to read such a file, and npm leaves an optional peer out.
+        tools += ["ts-node@10"] if (copy / "jest.config.ts").exists() else []
+        timed(["npm", "install", "--ignore-scripts", "--force", *tools], copy)
     timed(["git", "reset", "--quiet", "--hard"], copy)
     timed(["git", "apply", "--index", patch], copy)
     listing = subprocess.check_output(["git", "diff", "--cached", "--name-only"], cwd=copy)
