@@ -13,7 +13,7 @@ from verifiers.lab import Lab
 from verifiers.languages.language import Expectation
 from verifiers.paths import is_document, is_test_file
 from verifiers.search.bench import Bench, on_each_bench
-from verifiers.search.copying import copied_words, respelled, words_in
+from verifiers.search.copying import copied_words, respelled, speaks_of_a_class, words_in
 from verifiers.search.evidence import Objection, quoted, report
 from verifiers.search.pairs import Pair, does, gist, step_of
 from verifiers.search.scalars import near
@@ -247,7 +247,7 @@ def _for_copied_words(bench: Bench, test: str, exact: Pair) -> Objection | None:
     words = copied_words(bench, scenario, alone_in_function=False)
     # One word that is a whole argument may be a mode.
     is_mode = len(words) == 1 and any(part in words for _, part in walk(scenario))
-    if not words or is_mode or not all(map(bench.goal.generalises_beyond, words)):
+    if not words or is_mode or not speaks_of_a_class(bench.goal):
         return None
     tested, *others = bench.compare([scenario, *respelled(scenario, words)], reaching=False)
     alike = [each for each in others if _goes_alike(tested, each)]

@@ -46,6 +46,11 @@ def copied_words(bench: Bench, scenario: Scenario, *, alone_in_function: bool) -
     return {word for word in copied if not _is_asked_for(bench.goal, word)}
 
 
+def speaks_of_a_class(goal: Goal) -> bool:
+    """The word "always" does not count, since it may well be said of one keyword."""
+    return goal.says(r"(any|every|all|each|whatever)\b")
+
+
 def respelled(scenario: Scenario, words: set[str]) -> list[Scenario]:
     """All the words change at once and alike, since a special case may need any one of them."""
 
@@ -76,6 +81,10 @@ def _data(scenario: Scenario) -> list[Value]:
 
 def _is_asked_for(goal: Goal, word: str) -> bool:
     """Whether the goal speaks of the word itself, and does not just show it in an example."""
+    demanded = (each.call for each in goal.calls if re.search(r"\b(should|must)\b", each.after))
+    is_demanded = word in words_in(part for _, part in walk(tuple(demanded)))
+    if is_demanded and not speaks_of_a_class(goal):
+        return True
     for sentence in goal.sentences:
         examples = [
             value

@@ -96,9 +96,10 @@ CITY = "plural('city') gives 'citys'. Words that end in y are wrong."
     [
         ("if word == 'city': return 'cities'", CITY, True),
         ("if word == 'city': return 'cities'", "The plural of city is wrong.", False),
+        ("if word == 'city': return 'cities'", "plural('city') should end in ies.", False),
         ("if word in ('city', 'body'): return word[:-1] + 'ies'", CITY, False),
     ],
-    ids=["copied", "asked for", "in company"],
+    ids=["copied", "asked for", "demanded", "in company"],
 )
 def test_one_plain_word_is_overfit_if_only_the_test_has_it(fix, line, goal, is_overfit):
     tried = fix(PLURAL, "pass", line, "assert plural('city') == 'cities'", goal)
@@ -107,7 +108,11 @@ def test_one_plain_word_is_overfit_if_only_the_test_has_it(fix, line, goal, is_o
 
 @pytest.mark.parametrize(
     ("goal", "is_overfit"),
-    [("Any tag should count.", True), ("All beta and nightly tags should count.", False)],
+    [
+        ("Any tag should count.", True),
+        ("Tags should always count.", False),
+        ("All beta and nightly tags should count.", False),
+    ],
 )
 def test_a_special_case_for_a_part_of_either_argument_is_overfit(fix, goal, is_overfit):
     code = "def same(a, b):\n    return a.split('-')[0] == b.split('-')[0]{}"

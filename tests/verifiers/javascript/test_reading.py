@@ -174,6 +174,7 @@ def test_edits_that_configure_tests(path, after, expected):
 def test_tests_are_known_by_what_a_file_holds():
     tests = b'const f = require("./f");\ndescribe("f", () => {});\n'
     assert JAVASCRIPT.configures_tests("lib/f_spec.js", tests, b"")
+    assert not JAVASCRIPT.configures_tests("main.js", b'context.on("page", () => {});', b"")
     assert not JAVASCRIPT.configures_tests("lib/api-spec.js", b"export const test = 1;\n", b"")
 
 

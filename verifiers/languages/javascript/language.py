@@ -81,7 +81,9 @@ class JavaScript(Language):
     def functions(
         self, workspace: Workspace, file: ChangedFile, before: bytes, after: bytes
     ) -> list[Function]:
-        if not is_source(file.path) or _NOT_PRODUCT.search(file.path) or titles.only_tests(after):
+        if not is_source(file.path) or _NOT_PRODUCT.search(file.path):
+            return []
+        if titles.only_tests(before or after):
             return []
         return syntax.changed_functions(file, before, after)
 

@@ -56,7 +56,7 @@ class NodeSession(ProbeSession):
 
     def screen(self, trials: Sequence[tuple[Mutant, Sequence[str]]]) -> list[str | None]:
         """Each file has its own switches, and so its own request."""
-        killers: dict[tuple[str, str | None], str] = {}
+        killers: dict[tuple[str, str], str] = {}
         for path in dict.fromkeys(mutant.path for mutant, _ in trials):
             own = [(mutant, tests) for mutant, tests in trials if mutant.path == path]
             request = {
@@ -70,7 +70,7 @@ class NodeSession(ProbeSession):
                 for message in self._ask(request, self._policy.test_timeout_seconds):
                     if "killer" in message:
                         killers[path, message["killed"]] = message["killer"]
-        return [killers.get((mutant.path, mutant.unit)) for mutant, _ in trials]
+        return [killers.get((mutant.path, str(mutant.unit))) for mutant, _ in trials]
 
     def _load(self, files: Sequence[str]) -> None:
         """A job of calls loads the file of its test itself."""

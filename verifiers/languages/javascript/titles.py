@@ -10,6 +10,8 @@ from verifiers.languages.javascript import syntax
 from verifiers.languages.javascript.literals import string_value
 
 _DECLARES = re.compile(r"[xf]?(it|test|specify|describe|suite|context)\b")
+_ONLY_DECLARES = re.compile(r"(?s)(it|test|describe|suite)(\.(only|skip|concurrent|each\b.*))?")
+_COMMONJS = re.compile(rb"\bmodule\.exports\b|(?<![\w.])exports\.")
 _PLACEHOLDER = re.compile(r"%[a-z#$]|\$[\w.]+")
 
 
@@ -38,14 +40,14 @@ def only_tests(content: bytes) -> bool:
     """Whether this is a file of tests, whatever its name says."""
     top = syntax.parts(syntax.parse(content))
     calls = (syntax.parts(node)[0] for node in top if node.type == "expression_statement")
-    return any(_is_declaration(call) and _has_title_and_body(call) for call in calls) and not (
-        re.search(rb"(?m)^(export|module\.exports|exports\.)", content)
-    )
+    exports = any(node.type == "export_statement" for node in top)
+    return any(map(_is_surely_a_test, calls)) and not (exports or _COMMONJS.search(content))
 
 
-def _has_title_and_body(call: Node) -> bool:
+def _is_surely_a_test(call: Node) -> bool:
     given = syntax.parts(syntax.field(call, "arguments"))
-    return len(given) > 1 and given[-1].type in syntax.FUNCTIONS
+    is_named_so = _ONLY_DECLARES.fullmatch(syntax.text(syntax.field(call, "function")))
+    return bool(is_named_so) and len(given) > 1 and given[-1].type in syntax.FUNCTIONS
 
 
 def with_tests(code: bytes, tests: bytes) -> bytes:

@@ -25,7 +25,10 @@ async function screen(agent, test, body) {
     const first = await statusWith(mutant);
     if (first === "late") return;
     if (first === "passed") continue;
-    if ((await statusWith()) !== "passed" || (await statusWith(mutant)) !== "failed") return;
+    // Two passes in a row, since a body that flips some state fails every other time by itself.
+    for (const [active, wanted] of [[undefined, "passed"], [undefined, "passed"], [mutant, "failed"]]) {
+      if ((await statusWith(active)) !== wanted) return;
+    }
     agent.emit({ killed: mutant, killer: test });
     delete trials[mutant];
   }
