@@ -20,6 +20,7 @@ from swarm_service.home import swarm_home
 from swarm_service.settings import Settings
 from swarm_service.swebench.checkout import lease_checkout
 from swarm_service.swebench.clones import Clones
+from swarm_service.swebench.grading import END, NOT_APPLIED
 from swarm_service.swebench.installers import Machine
 from swarm_service.swebench.reading import read_instances, read_systems
 from swarm_service.swebench.recipes import Recipes
@@ -58,7 +59,8 @@ def plain_loop(instances, systems, repos, folder):
             spec = testbed.testing(f"{fresh} && ({APPLY_SCRIPT}) && bash {EVAL_SCRIPT}")
             began = time.monotonic()
             for patch in filter(None, (each.patches.get(instance.instance_id) for each in systems)):
-                sandbox.run(spec, patch.encode())
+                output = sandbox.run(spec, patch.encode()).output
+                assert END in output or NOT_APPLIED in output, output
             seconds += time.monotonic() - began
     return seconds
 
@@ -104,7 +106,8 @@ def main():
     print_agreement(comparison, given.sample)
     print(f"{len(names)} instances, {len(paths)} systems, {given.workers} workers")
     print(f"getting ready {first:.0f} s, together {ours:.0f} s, plain loop {loop:.0f} s")
-    print(f"{loop / ours:.2f}x the loop, {loop / ours / given.workers:.2f}x for each worker")
+    print(f"{loop / ours:.2f}x one loop")
+    print(f"{loop / ours / given.workers:.2f}x a loop shared perfectly among {given.workers} cores")
     print_disk()
 
 

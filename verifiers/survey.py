@@ -26,6 +26,10 @@ class TestResult(Record):
     ended: Literal["time", "cpu", "process"] | None = None
 
 
+# Of a test that `RunOptions.patience` ended.
+CUT_OFF = TestResult.model_construct(status="skipped", ended="cpu")
+
+
 class Glance(Record):
     """As much of a survey as the coordinator needs to size the population."""
 

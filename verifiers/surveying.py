@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from verifiers.errors import CannotVerify, SwarmError
 from verifiers.lab import Lab
 from verifiers.languages.session import RunOptions
-from verifiers.survey import OTHER_PROCESS, Glance, Survey, TestResult
+from verifiers.survey import CUT_OFF, OTHER_PROCESS, Glance, Survey, TestResult
 from verifiers.testids import file_of, files_of, resolve
 
 # In stretches of one `Options.patience`.
@@ -128,17 +128,18 @@ def _run_suite(lab: Lab, shard: int, shards: int) -> Survey:
 def _while_relevant(lab: Lab, tests: list[str], patience: float) -> dict[str, TestResult]:
     """Each file in stretches of one `patience`. One that reaches the change earns a few more."""
     session, results = lab.patched, dict[str, TestResult]()
+    cannot_tell = all(function.is_module_level for function in lab.functions)
     end = session.cpu_seconds + _MOST_IN_ALL * patience
     for _, file in groupby(tests, file_of):
         remaining, stretches = list(file), 1
         end_of_file = min(end, session.cpu_seconds + _MOST_PER_FILE * patience)
         while remaining and stretches and session.cpu_seconds < end_of_file:
             stretch = session.run(remaining, RunOptions(patience=patience))
-            results |= stretch
+            results |= {test: result for test, result in stretch.items() if result is not CUT_OFF}
             places = {place for result in stretch.values() for place in result.reached}
-            stretches = _STRETCHES_EARNED if places - {OTHER_PROCESS} else stretches - 1
-            # The next test may have been cut off, and would use up another stretch.
-            remaining = [test for test in remaining if test not in stretch][1:]
+            has_reached = places - {OTHER_PROCESS} or (stretch and cannot_tell)
+            stretches = _STRETCHES_EARNED if has_reached else stretches - 1
+            remaining = [test for test in remaining if test not in stretch]
     left = [test for test in named_tests(lab, tuple(tests)) if test not in results]
     return results | (session.run(left, RunOptions()) if left else {})
 

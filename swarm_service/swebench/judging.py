@@ -155,7 +155,9 @@ def _judgement(system: str, cases: Cases, reports: Reports) -> Judgement:
         reason = next(filter(None, (_failure(reports[name]) for name in needed)), "")
         verdict = "error" if reason else "survived"
     shown = (*proofs, *differences)[:_MOST_OBJECTIONS]
-    return Judgement(verdict=verdict, reason=reason, objections=shown, job=report.id)
+    return Judgement(
+        verdict=verdict, reason=reason, objections=shown, job=report.id, notices=report.notices
+    )
 
 
 def _failure(report: Report | None) -> str | None:

@@ -57,6 +57,7 @@ class Judgement(Record):
     reason: str = ""
     objections: tuple[Objection, ...] = ()
     job: str | None = None
+    notices: tuple[str, ...] = ()
 
 
 class Result(Record):

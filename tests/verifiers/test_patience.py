@@ -41,4 +41,5 @@ def test_only_a_file_that_has_reached_the_change_goes_on(tmp_path, command):
     failed = [test for test in survey.results if not survey.passed(test)]
     assert failed == ["tests/test_near.py::Test::test_5"]
     assert "tests/test_far.py::Test::test_5" in survey.deferred
+    assert not any("near" in test for test in survey.deferred)
     assert survey.passed("tests/test_far.py::Test::test_6")

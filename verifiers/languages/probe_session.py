@@ -34,7 +34,7 @@ from verifiers.languages.session import (
     Unsupported,
 )
 from verifiers.policy.tests import TestsPolicy
-from verifiers.survey import Collection, TestResult
+from verifiers.survey import CUT_OFF, Collection, TestResult
 from verifiers.testids import files_of
 
 # Beyond this many tests that never report back, the rest of a run is not worth the wait.
@@ -91,6 +91,7 @@ class ProbeSession(Session):
                     results[running] = TestResult.model_validate(message["result"])
                     running = None
                 elif running and options.patience and message.get("left") == running:
+                    results[running] = CUT_OFF
                     running = None
             how = message["done"]
             failure = TestResult(

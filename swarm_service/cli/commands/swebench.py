@@ -136,6 +136,8 @@ def command(**given: Any) -> int:
         click.echo(comparison.model_dump_json())
     else:
         show(comparison, files, paths)
+        if scrutiny and scrutiny.suite == "nearby":
+            say("Of the other tests, the nearby ones ran, within a bound. --suite whole runs all.")
     grades = (grade for result in comparison.instances for grade in result.grades.values())
     return exits.ERROR if any(grade.fault for grade in grades) else 0
 

@@ -60,7 +60,7 @@ def report(state: Verification, outcomes: Outcomes) -> Report:
     deferred = sum(glance.deferred_tests for glance in state.glances)
     notices = [*case.notices, *(change.notices if change else ())]
     if deferred and state.case.options.patience:
-        notices.append(f"Left out, in files far from the change: {counted(deferred, 'test')}")
+        notices.append(f"Left out by the bound on the suite's time: {counted(deferred, 'test')}")
     elif deferred:
         notices.append(f"Policy leaves {counted(deferred, 'slower test')} to the merge")
     subject = Subject(
