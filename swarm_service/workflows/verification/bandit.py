@@ -28,8 +28,8 @@ Beliefs = Mapping[str, Belief]
 
 # A fifth of what the benchmark counts, plus half a finding, so that use soon outweighs it.
 PRIOR: Beliefs = {
-    "differential": Belief(findings=3.5, seconds=10),
-    "property": Belief(findings=0.5, seconds=7),
+    "differential": Belief(findings=3.5, seconds=21),
+    "property": Belief(findings=0.5, seconds=12),
 }
 _UNKNOWN_TYPE = Belief(findings=1, seconds=30)
 
