@@ -32,9 +32,9 @@ def copied_words(bench: Bench, scenario: Scenario, *, alone_in_function: bool) -
         for part in (*(value for _, value in walk(pair.scenario)), pair.new.text)
     )
     old_paths = {file.path: file.old_path for file in lab.case.files}
-    copied = set()
+    copied = set[str]()
     for function in bench.functions:
-        by_line = defaultdict(set)
+        by_line = defaultdict[int, set[str]](set)
         content = lab.read(lab.case.patched, function.path)
         for line, value in lab.language.constants(content, function):
             is_prose = isinstance(value, str) and len(value.split()) > 3
