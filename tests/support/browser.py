@@ -20,6 +20,8 @@ def chromium():
 @contextmanager
 def serving(stack, *arguments):
     """Runs `swarm ui`, and gives its link."""
+    # An earlier test may have left other settings, and a link does not outlive its stack.
+    stack.stack.ensure()
     with stack.start("ui", "--no-open", *arguments) as process:
         try:
             link = process.stdout.readline().decode().strip()
